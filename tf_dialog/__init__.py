@@ -1,0 +1,1 @@
+"""Learns what an assistant should say next from transcripts and a knowledge base."""
