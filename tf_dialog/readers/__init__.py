@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from tf_dialog.dialog import Dialog
 from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
-from tf_dialog.readers import babi, catalogue, json_dialogs
+from tf_dialog.readers import babi, catalogue, help_desk, json_dialogs
 from tf_dialog.readers.babi import read_candidates
-from tf_dialog.readers.files import PathLike, first_line
+from tf_dialog.readers.files import PathLike, stripped_lines
 from tf_dialog.readers.options import DEFAULT_OPTIONS, ReadOptions
 
 __all__ = ["ReadOptions", "read_candidates", "read_dialogs", "read_knowledge_base"]
@@ -16,8 +16,10 @@ __all__ = ["ReadOptions", "read_candidates", "read_dialogs", "read_knowledge_bas
 _DIALOG_READERS = {
     "json": json_dialogs.read_dialogs,
     "numbered": babi.read_dialogs,
+    "table": help_desk.read_dialogs,
 }
 _KNOWLEDGE_BASE_READERS = {
+    "json": catalogue.read_json,
     "numbered": babi.read_knowledge_base,
     "table": catalogue.read_table,
 }
@@ -45,9 +47,9 @@ def read_knowledge_base(
 
 
 def _syntax(path: PathLike, options: ReadOptions) -> str:
-    line = first_line(path, options.encoding)
+    lines = stripped_lines(path, options.encoding, limit=5)
     if syntax := _SYNTAX_OF_SUFFIX.get(os.path.splitext(path)[1].lower()):
         return syntax
-    if line.startswith(("[", "{")):
+    if lines[0].startswith(("[", "{")):
         return "json"
-    return "numbered" if babi.NUMBERED_LINE.match(line) else "table"
+    return "numbered" if babi.is_numbered(lines) else "table"

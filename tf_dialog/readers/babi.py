@@ -1,18 +1,24 @@
 """Dialog bAbI: numbered dialogs, candidate lists, and the KB files that DSTC6 has too."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tf_dialog.dialog import ASSISTANT, TOOL, USER, Dialog, Turn
 from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import DEFAULT_KEY, KnowledgeBase
 from tf_dialog.readers.checks import checked
-from tf_dialog.readers.files import PathLike, filled_lines
+from tf_dialog.readers.files import PathLike, filled_lines, stripped_lines
 from tf_dialog.readers.options import DEFAULT_OPTIONS, ReadOptions
 
-NUMBERED_LINE = re.compile(r"\s*([0-9]+) (.*)")
+_NUMBERED_LINE = re.compile(r"\s*([0-9]+)[ \xa0](.*)")
+_KB_LINE = re.compile(r"\b1 \S+ [rR]_")
 _NO_RESULT = "api_call no result"
-_CANDIDATE_PREFIX = "1 "
+_CANDIDATE_PREFIXES = ("1 ", "1\xa0")
+
+
+def is_numbered(first_lines: Sequence[str]) -> bool:
+    """Whether a file that starts so has one of these formats, even if its first line is amiss."""
+    return bool(_NUMBERED_LINE.match(first_lines[0])) or any(map(_KB_LINE.search, first_lines))
 
 
 def fact_text(line: str) -> str | None:
@@ -29,7 +35,7 @@ def read_dialogs(path: PathLike, options: ReadOptions) -> Iterator[Dialog]:
     turns: list[Turn] = []
     index, place = 0, ""
     for number, line in filled_lines(path, options.encoding):
-        numbered = NUMBERED_LINE.match(line)
+        numbered = _NUMBERED_LINE.match(line)
         if not numbered:
             raise InputError(f"{path}, line {number}: a dialog bAbI line starts with its number")
         if numbered[1] == "1" and turns:
@@ -66,9 +72,7 @@ def read_knowledge_base(path: PathLike, options: ReadOptions) -> KnowledgeBase:
 
 def read_candidates(path: PathLike, options: ReadOptions = DEFAULT_OPTIONS) -> list[str]:
     """Reads a reply from each line, less the leading "1 " if every line has it."""
-    lines = [line.strip() for _, line in filled_lines(path, options.encoding)]
-    if not lines:
-        raise InputError(f"{path}: is empty")
-    if all(line.startswith(_CANDIDATE_PREFIX) for line in lines):
-        return [line.removeprefix(_CANDIDATE_PREFIX).strip() for line in lines]
+    lines = stripped_lines(path, options.encoding)
+    if all(line.startswith(_CANDIDATE_PREFIXES) for line in lines):
+        return [line[1:].lstrip() for line in lines]
     return lines

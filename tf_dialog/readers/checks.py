@@ -9,6 +9,8 @@ from tf_dialog.errors import InputError
 
 def dialog_id(value: Any, place: str) -> str | int:
     """Returns a dialog's id as it was written, if it is text or a whole number."""
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
     if isinstance(value, bool) or not isinstance(value, str | int):
         raise InputError(f"{place}: an id must be text or a whole number, not {value!r:.60}")
     return value

@@ -1,7 +1,9 @@
-"""Lines and JSON values from files, with errors that name the place."""
+"""Lines and JSON values from files, with errors and warnings that name the place."""
 
+import functools
 import itertools
 import json
+import logging
 import os
 import re
 from collections.abc import Iterator
@@ -14,6 +16,12 @@ PathLike = str | os.PathLike[str]
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _VALUE_START = re.compile(r"\S")
 _DECODER = json.JSONDecoder()
+
+
+@functools.cache
+def warn_once(message: str) -> None:
+    """Logs what a reader left out. Training reads a file many times, and once is enough."""
+    logging.getLogger(__package__).warning("%s", message)
 
 
 def read_lines(path: PathLike, encoding: str) -> Iterator[str]:
@@ -42,14 +50,17 @@ def filled_lines(path: PathLike, encoding: str) -> Iterator[tuple[int, str]]:
             yield number, line
 
 
-def first_line(path: PathLike, encoding: str) -> str:
-    """Returns the first line that is not blank."""
-    for _, line in filled_lines(path, encoding):
-        return line.strip()
-    raise InputError(f"{path}: is empty")
+def stripped_lines(path: PathLike, encoding: str, limit: int | None = None) -> list[str]:
+    """Returns up to `limit` of the lines that are not blank. There must be at least one."""
+    lines = [line.strip() for _, line in itertools.islice(filled_lines(path, encoding), limit)]
+    if not lines:
+        raise InputError(f"{path}: is empty")
+    return lines
 
 
-def read_json(path: PathLike, encoding: str) -> Iterator[tuple[int, Any]]:
+def read_json(
+    path: PathLike, encoding: str, decoder: json.JSONDecoder = _DECODER
+) -> Iterator[tuple[int, Any]]:
     """Yields each top-level value of a JSON or JSON Lines file, with the line it starts on."""
     lines = enumerate(read_lines(path, encoding), 1)
     is_json_lines = False
@@ -57,25 +68,27 @@ def read_json(path: PathLike, encoding: str) -> Iterator[tuple[int, Any]]:
         if line.isspace():
             continue
         try:
-            values = list(_decode(line.rstrip(), path, number))
+            values = list(_decode(line.rstrip(), path, number, decoder))
         except InputError:
             if is_json_lines:
                 raise
             document = "".join(itertools.chain([line], (rest for _, rest in lines)))
-            yield from _decode(document.rstrip(), path, number)
+            yield from _decode(document.rstrip(), path, number, decoder)
         else:
             is_json_lines = True
             yield from values
 
 
-def _decode(text: str, path: PathLike, line: int) -> Iterator[tuple[int, Any]]:
+def _decode(
+    text: str, path: PathLike, line: int, decoder: json.JSONDecoder
+) -> Iterator[tuple[int, Any]]:
     start = end = 0
     first = line
     while found := _VALUE_START.search(text, end):
         line += text.count("\n", start, found.start())
         start = found.start()
         try:
-            value, end = _DECODER.raw_decode(text, start)
+            value, end = decoder.raw_decode(text, start)
         except json.JSONDecodeError as error:
             bad_line = first + error.lineno - 1
             within = f" (in the value that starts on line {line})" if bad_line != line else ""
