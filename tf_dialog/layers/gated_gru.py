@@ -1,0 +1,75 @@
+"""The GRU behind every module of the Dynamic Memory Network."""
+
+from typing import Any
+
+import keras
+import tensorflow as tf
+from keras import ops
+
+from tf_dialog.layers.unroll import unroll
+
+
+@keras.saving.register_keras_serializable(package="tf_dialog")
+class GatedGRU(keras.layers.Layer):
+    """A GRU whose every step is weighted by a gate `g` (Shin and Cha, 2017, equation 4).
+
+        hₜ = gₜ·GRU(xₜ, hₜ₋₁) + (1 − gₜ)·hₜ₋₁
+
+    With a padding mask as the gates, this is a plain GRU. Unlike `keras.layers.GRU`, whose
+    equations it follows, it takes a time axis of length 0 and never uses cuDNN, so an export runs
+    on any CPU.
+
+    Args:
+        units: The width `D` of the state.
+    """
+
+    def __init__(self, units: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.units = units
+
+    def build(self, inputs_shape: tuple[int | None, ...]) -> None:
+        width = 3 * self.units
+        self.kernel = self.add_weight((inputs_shape[-1], width), "glorot_uniform", name="kernel")
+        self.recurrent_kernel = self.add_weight(
+            (self.units, width), "orthogonal", name="recurrent_kernel"
+        )
+        self.bias = self.add_weight((width,), "zeros", name="bias")
+
+    def call(
+        self, inputs: tf.Tensor, gates: tf.Tensor, initial_state: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Runs over `inputs [B, T, ...]` with `gates [B, T]`, boolean or between 0 and 1.
+
+        Returns:
+            `[B, T + 1, D]`, where index `t` is the state after the first `t` steps.
+        """
+        return self.states(self.project(inputs), gates, initial_state)
+
+    def project(self, inputs: tf.Tensor) -> tf.Tensor:
+        """Returns the part of a step that needs no state, `[..., 3D]`."""
+        return ops.matmul(inputs, self.kernel) + self.bias
+
+    def states(
+        self, projected: tf.Tensor, gates: tf.Tensor, initial_state: tf.Tensor | None = None
+    ) -> tf.Tensor:
+        """Does what `call` does, for inputs that are already projected."""
+        if initial_state is None:
+            initial_state = ops.zeros((ops.shape(projected)[0], self.units), projected.dtype)
+        gates = ops.cast(gates, projected.dtype)[..., None]
+        return unroll(self.step, initial_state, (projected, gates))
+
+    def step(
+        self, state: tf.Tensor, projected: tf.Tensor, gate: tf.Tensor | float = 1.0
+    ) -> tf.Tensor:
+        """Returns the next state, `[B, D]`."""
+        input_keep, input_reset, input_candidate = tf.split(projected, 3, axis=1)
+        state_keep, state_reset, state_candidate = tf.split(
+            tf.matmul(state, self.recurrent_kernel), 3, axis=1
+        )
+        keep = tf.sigmoid(input_keep + state_keep)
+        reset = tf.sigmoid(input_reset + state_reset)
+        candidate = tf.tanh(input_candidate + reset * state_candidate)
+        return state + gate * (1.0 - keep) * (candidate - state)
+
+    def get_config(self) -> dict[str, Any]:
+        return {**super().get_config(), "units": self.units}
