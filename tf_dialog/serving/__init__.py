@@ -1,0 +1,1 @@
+"""Export to a SavedModel, the embedded server, and the client."""

@@ -1,0 +1,100 @@
+"""What goes over the wire: dialogs as dense inputs, tensors as protos, and refusals."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import grpc
+import numpy as np
+import tensorflow as tf
+from tensorflow.core.framework.tensor_pb2 import TensorProto
+from tensorflow_serving.apis.predict_pb2 import PredictRequest
+
+from tf_dialog.dialog import Turn
+
+RESPOND, RANK = "serving_default", "rank"
+MAX_MESSAGE_BYTES = 256 << 20
+MAX_ELEMENTS = 1 << 24
+
+_FIELDS = {
+    tf.string.as_datatype_enum: ("string_val", np.dtype(object)),
+    tf.int32.as_datatype_enum: ("int_val", np.dtype("<i4")),
+    tf.float32.as_datatype_enum: ("float_val", np.dtype("<f4")),
+    tf.bool.as_datatype_enum: ("bool_val", np.dtype(bool)),
+}
+_DTYPES = {numpy_dtype: dtype for dtype, (_, numpy_dtype) in _FIELDS.items()}
+
+
+class Refusal(Exception):
+    """A request that gets an error status. The message goes to the caller, never to the log."""
+
+    def __init__(self, message: str, code: grpc.StatusCode = grpc.StatusCode.INVALID_ARGUMENT):
+        super().__init__(message)
+        self.code = code
+
+
+def make_request(
+    dialogs: Sequence[Sequence[Turn]], candidates: Sequence[Sequence[str]] | None = None
+) -> PredictRequest:
+    """Returns a request for replies or, given candidates for each dialog, for their scores."""
+    inputs = {
+        "roles": _pad([[turn.role for turn in turns] for turns in dialogs]),
+        "texts": _pad([[turn.text for turn in turns] for turns in dialogs]),
+        "lengths": np.array([len(turns) for turns in dialogs], np.int32),
+    }
+    if candidates is not None:
+        inputs["candidates"] = _pad(candidates)
+    request = PredictRequest()
+    request.model_spec.signature_name = RESPOND if candidates is None else RANK
+    write_tensors(inputs, request.inputs)
+    return request
+
+
+def write_tensors(arrays: Mapping[str, np.ndarray], protos: Mapping[str, TensorProto]) -> None:
+    """Fills a proto map in place, using the typed fields as TF Serving does."""
+    for name, array in arrays.items():
+        proto = protos[name]
+        proto.dtype = _DTYPES[array.dtype]
+        for size in array.shape:
+            proto.tensor_shape.dim.add(size=size)
+        getattr(proto, _FIELDS[proto.dtype][0]).extend(array.ravel().tolist())
+
+
+def read_tensors(protos: Mapping[str, TensorProto]) -> dict[str, np.ndarray]:
+    """Inverts `write_tensors`. Unlike `tf.make_ndarray`, it does not trust a stated shape."""
+    arrays = {}
+    for name, proto in protos.items():
+        try:
+            arrays[name] = _read_tensor(proto)
+        except (ValueError, tf.errors.InvalidArgumentError):
+            raise Refusal(
+                f"Tensor {name} is too large, or its values do not fit its shape."
+            ) from None
+    return arrays
+
+
+def _read_tensor(proto: TensorProto) -> np.ndarray:
+    shape = [dim.size for dim in proto.tensor_shape.dim]
+    if min(shape, default=0) < 0 or math.prod(filter(None, shape)) > MAX_ELEMENTS:
+        raise ValueError
+    field, dtype = _FIELDS[proto.dtype]
+    is_text = dtype.hasobject
+    if content := proto.tensor_content:
+        if is_text:
+            return tf.io.parse_tensor(proto.SerializeToString(), tf.string).numpy()
+        return np.frombuffer(content, dtype).reshape(shape)
+    values = getattr(proto, field)[:]
+    if (missing := math.prod(shape) - len(values)) > 0:
+        # The format leaves out trailing repeats, so a tiny message can stand for a huge tensor.
+        last = values[-1] if values else (b"" if is_text else 0)
+        if is_text and missing * len(last) > MAX_MESSAGE_BYTES:
+            raise ValueError
+        values += [last] * missing
+    return np.array(values, dtype).reshape(shape)
+
+
+def _pad(rows: Sequence[Sequence[str]]) -> np.ndarray:
+    # At least one column: TF Serving pads with a tensor's first element, so it needs one.
+    array = np.full((len(rows), max([1, *map(len, rows)])), b"", object)
+    for target, row in zip(array, rows, strict=True):
+        target[: len(row)] = [text.encode(errors="replace") for text in row]
+    return array
