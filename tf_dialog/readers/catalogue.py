@@ -59,6 +59,10 @@ def read_table(path: PathLike, options: ReadOptions) -> KnowledgeBase:
 def read_json(path: PathLike, options: ReadOptions) -> KnowledgeBase:
     """Reads a JSON or JSON Lines catalogue."""
     documents = list(files.read_json(path, options.encoding, _DECODER))
+    for line, value in documents[:1]:
+        first = value[0] if is_rows(value) else value
+        if isinstance(first, dict) and is_rows(first.get("messages")):
+            raise InputError(f"{path}, line {line}: is a conversation, not a catalogue")
     parts = []
     for rows in _json_tables(documents, path):
         items = [_json_item(place, row, path) for place, row in rows]
@@ -94,8 +98,6 @@ def _json_tables(
 def _json_item(place: str, row: Any, path: PathLike) -> _Item:
     if not isinstance(row, dict):
         raise InputError(f"{path}, {place}: an item must be an object, not {row!r:.60}")
-    if is_rows(row.get("messages")):
-        raise InputError(f"{path}, {place}: is a conversation, not an item of a catalogue")
     try:
         pairs = list(fields_of(row))
         "".join(map("".join, pairs)).encode()

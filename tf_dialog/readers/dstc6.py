@@ -11,12 +11,14 @@ from tf_dialog.readers.checks import dialog_id
 from tf_dialog.readers.files import PathLike, read_json
 from tf_dialog.readers.options import ReadOptions
 
+ANSWERS_SUFFIX = ".answers.json"
+
 Answers = Mapping[str, str]
 
 
 def read_answers(dialogs_path: PathLike, options: ReadOptions) -> Answers:
     """Returns each dialog's right candidate id from `<stem>.answers.json`, if that file exists."""
-    path = pathlib.Path(dialogs_path).with_suffix(".answers.json")
+    path = pathlib.Path(dialogs_path).with_suffix(ANSWERS_SUFFIX)
     if not path.exists():
         return {}
     answers = {}

@@ -3,6 +3,9 @@
 import dataclasses
 from typing import Any
 
+from tf_dialog.errors import InputError
+from tf_dialog.readers.files import PathLike, read_json
+
 
 def _option(default: Any, text: str) -> Any:
     return dataclasses.field(default=default, metadata={"help": text})
@@ -27,3 +30,21 @@ class ReadOptions:
 
 
 DEFAULT_OPTIONS = ReadOptions()
+
+
+def read_options(path: PathLike) -> ReadOptions:
+    """Reads options from a JSON object, for programs such as `tfds build` that lack our flags."""
+    defaults = vars(DEFAULT_OPTIONS)
+    options: dict[str, Any] = {}
+    for line, given in read_json(path, DEFAULT_OPTIONS.encoding):
+        if not isinstance(given, dict) or not given.keys() <= defaults.keys():
+            raise InputError(
+                f"{path}, line {line}: expected an object with keys among {[*defaults]}"
+            )
+        for name, value in given.items():
+            takes_list = isinstance(defaults[name], tuple)
+            texts = value if takes_list and isinstance(value, list) else [value]
+            if not all(isinstance(text, str) for text in texts):
+                raise InputError(f"{path}, line {line}: {name!r} takes text, not {value!r:.60}")
+            options[name] = tuple(texts) if takes_list else value
+    return ReadOptions(**options)

@@ -19,8 +19,10 @@ _USUAL_SENDERS = {
 }
 _ROLE_OF_SENDER = {name: role for role, names in _USUAL_SENDERS.items() for name in names.split()}
 _NOT_A_MESSAGE = re.compile(
-    "note|private|internal|whisper|draft|assign|transfer|event|activity|system|status|change"
-    "|^tag|tagged|snooze|^(re)?open|^close|^resolved|join|leave|left"
+    "note|private|internal|whisper|draft|assign|activity|^system|^event|event$"
+    "|(changed|added|removed|updated|joined|closed|opened|resolved|snoozed|transferred)$"
+    # These are whole names only, since a ticket's type may be "order status" or "exchange".
+    "|^(tag|transfer|snooze|(re)?open|close|join|leave|(status|priority)?change|status(update)?)$"
 )
 _EVERYONE_ELSE = "*"
 
