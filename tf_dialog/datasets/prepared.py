@@ -81,9 +81,10 @@ class PreparedDataset:
         """Streams a split's raw dialogs, in the same order each time."""
         dataset = self._builder.as_dataset(
             split=split,
-            decoders=tfds.decode.PartialDecoding(dict.fromkeys(_RAW_FEATURES, True)),
             read_config=tfds.ReadConfig(try_autocache=False, skip_prefetch=True),
         )
+        # TFDS's PartialDecoding would do this too, but prints deprecation warnings on each pass.
+        dataset = dataset.map(lambda example: {name: example[name] for name in _RAW_FEATURES})
         try:
             for batch in dataset.ragged_batch(_BATCH_SIZE).prefetch(1):
                 columns = [_rows(column) for column in tf.nest.flatten(batch)]
