@@ -1,0 +1,179 @@
+"""Runs a responder over many dialogs from Python, each dialog in one pass."""
+
+import dataclasses
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog import limits
+from tf_dialog.dialog import Turn
+from tf_dialog.errors import InputError
+from tf_dialog.inference.responder import Responder
+from tf_dialog.text import flat, matcher, tokenizer
+from tf_dialog.text import queries as queries_lib
+from tf_dialog.text import turns as turns_lib
+
+# A batch's memory goes by the turns that its queries see, and by their candidates.
+_BUDGET = 400_000
+_QUERY_SPEC = (*turns_lib.BATCH_SPEC, *[tf.TensorSpec([None], tf.int32)] * 2)
+
+
+class Question(NamedTuple):
+    """Asks for the reply after the first `n` turns, for each `n` in `stops`."""
+
+    turns: Sequence[Turn]
+    stops: Sequence[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Suggestion:
+    """A text or a tool call.
+
+    Attributes:
+        score: The probability that it is the right reply.
+        raw_score: The same before calibration.
+        template: Its index in the inventory.
+        values: For each slot or argument, what filled it.
+        sources: For each, the index of the turn that the value came from; negative if none.
+    """
+
+    text: str | None
+    tool_call: dict[str, Any] | None
+    score: float
+    raw_score: float
+    template: int
+    values: list[str]
+    sources: list[int]
+
+
+@dataclasses.dataclass(frozen=True)
+class Prediction:
+    """Up to five suggestions, best first, with the flags of the serving signature."""
+
+    suggestions: list[Suggestion]
+    abstain: bool
+    waits: bool
+
+
+class Predictor:
+    """Gives the same results as the export, without repeating the work for each prefix."""
+
+    def __init__(self, responder: Responder):
+        self.responder = responder
+        self._answer = tf.function(
+            lambda *batch: responder.answer(*self._read(*batch)), _QUERY_SPEC, autograph=False
+        )
+
+    def suggest(self, questions: Iterable[Question]) -> Iterator[Prediction]:
+        """Yields a prediction for each stop of each question, in order."""
+        for batch in _batched(questions):
+            outputs = {
+                name: x.numpy().tolist() for name, x in self._answer(*_tensors(batch)).items()
+            }
+            for row, (abstain, waits) in enumerate(
+                zip(outputs["abstain"], outputs["waits"], strict=True)
+            ):
+                names = (
+                    "responses",
+                    "kinds",
+                    "scores",
+                    "raw_scores",
+                    "templates",
+                    "values",
+                    "sources",
+                )
+                columns = zip(*(outputs[name][row] for name in names), strict=True)
+                yield Prediction(
+                    [_suggestion(*each) for each in columns if each[1]], abstain, waits
+                )
+
+    def rank(self, lists: Iterable[tuple[Sequence[Turn], Sequence[str]]]) -> Iterator[np.ndarray]:
+        """Yields the `rank` signature's scores for each history and its own candidates."""
+        lists = iter(lists)
+        while first := next(lists, None):
+            size = min(256, _BUDGET // (len(first[0]) + 20 * len(first[1]) + 1))
+            histories, candidates = zip(first, *itertools.islice(lists, size), strict=True)
+            width = max(map(len, candidates))
+            padded = np.array(
+                [[*texts, *[""] * (width - len(texts))] for texts in candidates], object
+            )
+            outputs = self.responder.rank(*turns_lib.pad(histories), tf.constant(padded, tf.string))
+            for error in filter(None, outputs["errors"].numpy()):
+                raise InputError(error.decode())
+            for scores, texts in zip(outputs["scores"].numpy(), candidates, strict=True):
+                yield scores[: len(texts)]
+
+    def rank_shared(
+        self, questions: Iterable[Question], candidates: Sequence[str]
+    ) -> Iterator[np.ndarray]:
+        """Yields the scores of one list of candidates, parsed once, at each stop in order."""
+        if len(candidates) > limits.MAX_CANDIDATES:
+            raise InputError(
+                f"{len(candidates)} candidates is over the limit of {limits.MAX_CANDIDATES}"
+            )
+        parsed = self.responder.delexicalizer.parse_replies(tokenizer.strings(candidates))
+        lists = tf.zeros([len(candidates)], tf.int32)
+        unlisted = matcher.unlisted_phrases(parsed.tokens, self.responder.delexicalizer.catalogue)
+
+        def score(*batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+            history, queries = self._read(*batch)
+            scores = self.responder.model.rank(
+                history, queries, parsed, lists, tf.size(queries.turn)
+            )
+            # From the turn where a dialog's own facts name part of a candidate, it parses otherwise.
+            named = flat.take(history.local, flat.ones(unlisted(history.local.phrase)))
+            since = flat.join_min(flat.mix(named.dialog), named.turn, flat.mix(queries.dialog))
+            return tf.transpose(scores), since < queries.turn
+
+        traced = tf.function(score, _QUERY_SPEC, autograph=False)
+        for batch in _batched(questions, len(candidates) // 4):
+            scores, differs = (tensor.numpy() for tensor in traced(*_tensors(batch)))
+            stops = [(turns, stop) for turns, stops in batch for stop in stops]
+            again = self.rank(
+                (turns[:stop], candidates) for turns, stop in itertools.compress(stops, differs)
+            )
+            for row, is_different in zip(scores, differs, strict=True):
+                yield next(again) if is_different else row
+
+    def _read(self, *batch: tf.Tensor) -> tuple[Any, queries_lib.Queries]:
+        history = self.responder.delexicalizer(*batch[:3])
+        return history, queries_lib.after(history, *batch[3:])
+
+
+def _suggestion(
+    response: bytes,
+    kind: bytes,
+    score: float,
+    raw: float,
+    template: int,
+    values: list[bytes],
+    sources: list[int],
+) -> Suggestion:
+    text, call = (None, json.loads(response)) if kind == b"call" else (response.decode(), None)
+    return Suggestion(text, call, score, raw, template, [x.decode() for x in values], sources)
+
+
+def _batched(questions: Iterable[Question], overhead: int = 0) -> Iterator[list[Question]]:
+    batch: list[Question] = []
+    count = longest = 0
+    for turns, stops in questions:
+        size = max(1, _BUDGET // (len(turns) + overhead + 100))
+        for start in range(0, len(stops), size):
+            chunk = stops[start : start + size]
+            count, longest = count + len(chunk), max(longest, len(turns))
+            if batch and count * (longest + overhead + 100) > _BUDGET:
+                yield batch
+                batch, count, longest = [], len(chunk), len(turns)
+            batch.append(Question(turns[: max(chunk)], chunk))
+    if batch:
+        yield batch
+
+
+def _tensors(batch: list[Question]) -> tuple[np.ndarray, ...]:
+    dialogs = np.repeat(np.arange(len(batch)), [len(stops) for _, stops in batch]).astype(np.int32)
+    stops = np.concatenate([stops for _, stops in batch]).astype(np.int32)
+    return (*turns_lib.pad([turns for turns, _ in batch]), dialogs, stops)

@@ -1,0 +1,135 @@
+"""The serving graph: raw strings in, finished replies out."""
+
+import dataclasses
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.inference import guards
+from tf_dialog.knowledge_base import KnowledgeBase
+from tf_dialog.models.base import DialogModel
+from tf_dialog.text import flat
+from tf_dialog.text import queries as queries_lib
+from tf_dialog.text.delexicalizer import History
+from tf_dialog.text.phrasebook import Phrasebook
+from tf_dialog.text.queries import Queries
+from tf_dialog.text.turns import BATCH_SPEC
+
+RESPONSES = 5
+CANDIDATES_SPEC = tf.TensorSpec([None, None], tf.string, "candidates")
+
+
+class Responder(tf.Module):
+    """A model with all that surrounds it. Evaluation and the export both run this one graph.
+
+    Args:
+        model: A trained model.
+        knowledge_base: Stands in for the one that the model was trained with.
+        precision: Stands in for the precision that `abstain` aims at.
+    """
+
+    def __init__(
+        self,
+        model: DialogModel,
+        knowledge_base: KnowledgeBase | None = None,
+        precision: float | None = None,
+    ):
+        super().__init__()
+        preprocessor = model.preprocessor
+        self.model = model
+        self.tables = preprocessor.tables
+        if knowledge_base is None:
+            self.delexicalizer = preprocessor.delexicalizer
+        else:
+            self.delexicalizer = preprocessor.make_delexicalizer(knowledge_base)
+        self.phrasebook = Phrasebook(preprocessor.inventory.templates)
+        self.calibration = model.calibration
+        if precision is not None:
+            self.calibration = dataclasses.replace(self.calibration, precision=precision)
+
+    @tf.function(input_signature=BATCH_SPEC, autograph=False)
+    def respond(
+        self, roles: tf.Tensor, texts: tf.Tensor, lengths: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """The `serving_default` signature."""
+        errors = guards.errors(roles, texts, lengths)
+        is_valid = tf.equal(errors, "")
+        answers = self.answer(*self._read(roles, texts, lengths, is_valid))
+        row = _row_among_valid(is_valid)
+        refusal = {"responses": "", "kinds": "", "scores": 0.0, "abstain": True, "waits": True}
+        return {"errors": errors} | {
+            name: _scatter(answers[name], row, blank) for name, blank in refusal.items()
+        }
+
+    @tf.function(input_signature=(*BATCH_SPEC, CANDIDATES_SPEC), autograph=False)
+    def rank(
+        self, roles: tf.Tensor, texts: tf.Tensor, lengths: tf.Tensor, candidates: tf.Tensor
+    ) -> dict[str, tf.Tensor]:
+        """The `rank` signature."""
+        errors = guards.errors(roles, texts, lengths, candidates)
+        is_valid = tf.equal(errors, "")
+        history, queries = self._read(roles, texts, lengths, is_valid)
+        candidates = tf.gather(candidates, flat.ones(is_valid))
+        shape = tf.shape(candidates)
+        lists = tf.range(tf.size(candidates)) // tf.maximum(shape[1], 1)
+        parsed = self.delexicalizer.parse_replies(
+            tf.reshape(candidates, [-1]), history, lists, tf.gather(queries.turn, lists)
+        )
+        scores = tf.reshape(self.model.rank(history, queries, parsed, lists, tf.constant(1)), shape)
+        return {"scores": _scatter(scores, _row_among_valid(is_valid), 0.0), "errors": errors}
+
+    def answer(self, history: History, queries: Queries) -> dict[str, tf.Tensor]:
+        """Returns the outputs of `respond` for each query, and how they came about."""
+        suggestions = self.model.suggest(history, queries, self.phrasebook)
+        replies = self.phrasebook.write(suggestions.templates, suggestions.values)
+        is_call = tf.gather(self.phrasebook.is_call, suggestions.templates)
+
+        # Two templates can come out as one text. The first of them takes the whole probability.
+        count = replies.shape[1]
+        same = tf.cast(tf.equal(tf.expand_dims(replies, 1), tf.expand_dims(replies, 2)), tf.float32)
+        is_first = tf.reduce_sum(same * np.tri(count, k=-1, dtype=np.float32), 2) < 1
+        pooled = tf.reduce_sum(same * tf.expand_dims(suggestions.probabilities, 1), 2)
+        raw = tf.where(is_first, pooled, 0.0)
+        scores = self.calibration(raw, is_call)
+
+        scores, best = tf.math.top_k(tf.pad(scores, [[0, 0], [0, RESPONSES]]), RESPONSES)
+        best = tf.minimum(best, count - 1) + tf.expand_dims(flat.indices(queries.turn), 1) * count
+        # Runners-up share what the best leaves, so that the best keeps its calibrated score.
+        top, rest = tf.split(scores, [1, RESPONSES - 1], 1)
+        room = (1 + 1e-7 - top) / (tf.reduce_sum(rest, 1, keepdims=True) + 1e-30)
+        scores = tf.concat([top, rest * tf.minimum(room, 1.0)], 1)
+        offered = scores > 0
+
+        def pick(tensor: tf.Tensor) -> tf.Tensor:
+            return tf.gather(tf.reshape(tensor, [-1, *tensor.shape[2:]]), best)
+
+        return {
+            "responses": tf.where(offered, pick(replies), ""),
+            "kinds": tf.where(offered, tf.where(pick(is_call), "call", "text"), ""),
+            "scores": scores,
+            "abstain": tf.squeeze(top, 1) <= self.calibration.threshold,
+            "waits": suggestions.waits,
+            "raw_scores": pick(raw),
+            "templates": pick(suggestions.templates),
+            "values": pick(suggestions.values),
+            "sources": pick(suggestions.sources) - tf.reshape(queries.start, [-1, 1, 1]),
+        }
+
+    def _read(
+        self, roles: tf.Tensor, texts: tf.Tensor, lengths: tf.Tensor, is_valid: tf.Tensor
+    ) -> tuple[History, Queries]:
+        valid = flat.ones(is_valid)
+        roles, texts, lengths = (tf.gather(tensor, valid) for tensor in (roles, texts, lengths))
+        history = self.delexicalizer(roles, texts, lengths)
+        return history, queries_lib.after(history, flat.indices(valid), lengths)
+
+
+def _row_among_valid(is_valid: tf.Tensor) -> tf.Tensor:
+    """Numbers the valid rows from 1, and the others 0."""
+    counted = tf.cast(is_valid, tf.int32)
+    return tf.cumsum(counted) * counted
+
+
+def _scatter(values: tf.Tensor, row: tf.Tensor, blank: str | float | bool) -> tf.Tensor:
+    paddings = [[1, 0]] + [[0, 0]] * (len(values.shape) - 1)
+    return tf.gather(tf.pad(values, paddings, constant_values=blank), row)

@@ -1,0 +1,20 @@
+"""The models, by the names that the command line knows them by. Importing this is cheap."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tf_dialog.models.base import DialogModel
+
+MODELS = {
+    "pointer": "tf_dialog.models.pointer:Pointer",
+    "ren": "tf_dialog.models.ren:REN",
+    "qdren": "tf_dialog.models.ren:QDREN",
+    "dmn": "tf_dialog.models.dmn:DMN",
+}
+DEFAULT_MODEL = "pointer"
+
+
+def model_class(name: str) -> "type[DialogModel]":
+    module, _, attribute = MODELS[name].partition(":")
+    return getattr(importlib.import_module(module), attribute)

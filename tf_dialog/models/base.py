@@ -1,0 +1,190 @@
+"""The interface that training, the command line and the export know a model by."""
+
+import abc
+import dataclasses
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any, ClassVar, NamedTuple, Self
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.errors import InputError
+from tf_dialog.knowledge_base import KnowledgeBase
+from tf_dialog.models.calibration import Calibration
+from tf_dialog.preprocessing import batching
+from tf_dialog.preprocessing.base import BasePreprocessor
+from tf_dialog.preprocessing.corpus import Data
+from tf_dialog.text.delexicalizer import History, Parsed
+from tf_dialog.text.phrasebook import Phrasebook
+from tf_dialog.text.queries import Queries
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The settings that every model has. Each model extends them with its own.
+
+    Attributes:
+        epochs: The most epochs to train for; 0 chooses by the size of the data.
+        batch_size: Dialogs in a batch.
+        learning_rate: Adam's highest rate.
+        patience: Training stops after this many epochs with no gain on validation data.
+        validation_share: The share of dialogs held out where no validation data is given.
+        min_dialogs: How many dialogs must have a word, value or template for it to be kept.
+        seed: For the split, the shuffling and the weights.
+    """
+
+    epochs: int = 0
+    batch_size: int = 32
+    learning_rate: float = 6e-3
+    patience: int = 10
+    validation_share: float = 0.1
+    min_dialogs: int = 3
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_size = name.endswith("_size")
+            if isinstance(value, int | float) and not is_size <= value < 2**31:
+                raise InputError(f"{name} must be from {int(is_size)} to 2^31, not {value}")
+        if not 0 < self.validation_share < 1:
+            raise InputError(
+                f"validation_share must be between 0 and 1, not {self.validation_share}"
+            )
+
+
+class Suggestions(NamedTuple):
+    """A model's best few replies to each query, in any order.
+
+    Attributes:
+        templates: `[Q, K]`, indices into the inventory.
+        probabilities: `[Q, K]`; 0 for a template that cannot be filled or is blocked.
+        values: `[Q, K, width]`, what `Phrasebook.write` takes.
+        sources: `[Q, K, width]`, the turn of the batch that each value came from, or -1.
+        waits: `[Q]`, whether someone other than the assistant goes next.
+    """
+
+    templates: tf.Tensor
+    probabilities: tf.Tensor
+    values: tf.Tensor
+    sources: tf.Tensor
+    waits: tf.Tensor
+
+
+class DialogModel(keras.Model, abc.ABC):
+    """A model of the next reply. Subclasses make all their weights in `__init__`.
+
+    Args:
+        preprocessor: An adapted preprocessor of the kind that `make_preprocessor` returns.
+        settings: Of the subclass's `settings_class`.
+    """
+
+    settings_class: ClassVar[type[Settings]] = Settings
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+
+    def __init__(self, preprocessor: Any, settings: Any = None, **kwargs: Any):
+        super().__init__(**kwargs)
+        self.preprocessor = preprocessor
+        self.settings = settings or self.settings_class()
+        self.calibration = Calibration()
+        self.accuracy = keras.metrics.Mean(name="accuracy")
+
+    @classmethod
+    @abc.abstractmethod
+    def make_preprocessor(cls, knowledge_base: KnowledgeBase, settings: Any) -> BasePreprocessor:
+        """Returns a preprocessor for this kind of model, yet to be adapted."""
+
+    @abc.abstractmethod
+    def featurize(self, history: History) -> dict[str, Any]:
+        """Returns the numeric tensors, labels included, that `call` takes. Uses no weights."""
+
+    @abc.abstractmethod
+    def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, tf.Tensor]:
+        """Returns `loss`, a scalar, and `correct`, 1.0 or 0.0 for each reply of the batch."""
+
+    @abc.abstractmethod
+    def suggest(self, history: History, queries: Queries, phrasebook: Phrasebook) -> Suggestions:
+        """Chooses replies freely."""
+
+    @abc.abstractmethod
+    def rank(
+        self,
+        history: History,
+        queries: Queries,
+        candidates: Parsed,
+        lists: tf.Tensor,
+        group: tf.Tensor,
+    ) -> tf.Tensor:
+        """Scores candidates. A score is finite, and like a log-probability where it can be.
+
+        Args:
+            history, queries: The dialogs and where to answer.
+            candidates: `C` replies.
+            lists: `[C]`, the list that each is in. List `l` is scored for the `group` queries
+                from `l * group`: serving has a list for each query, a candidate file one for all.
+            group: A scalar.
+
+        Returns:
+            `[C, group]`.
+        """
+
+    def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
+        """Returns the dataset that `fit` and `evaluate` take, from dialogs or a TFDS split."""
+        delexicalize = self.preprocessor.delexicalizer
+        return batching.batches(
+            data,
+            lambda *batch: self.featurize(delexicalize(*batch)),
+            self.settings.batch_size,
+            self.settings.seed,
+            shuffle,
+        )
+
+    def planned_epochs(self, steps_per_epoch: int) -> int:
+        return self.settings.epochs or 20
+
+    def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
+        """Returns the optimizer that `tf-dialog train` uses."""
+        steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
+        rate = keras.optimizers.schedules.CosineDecay(self.settings.learning_rate, steps, 0.01)
+        return keras.optimizers.Adam(rate, global_clipnorm=5.0)
+
+    def compute_loss(
+        self, x: Any = None, y: Any = None, y_pred: Any = None, *args: Any, **kwargs: Any
+    ) -> tf.Tensor:
+        return sum(self.losses, y_pred["loss"])
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> dict:
+        self.accuracy.update_state(y_pred["correct"])
+        return self.get_metrics_result()
+
+    def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
+        """Names the rows of any weights whose rows move, and not just grow, with the inventory."""
+        return []
+
+    def inherit(self, older: Self) -> None:
+        """Takes over the weights of a model whose inventory this model's has grown from."""
+        names = {id(weight): rows for model in (self, older) for weight, rows in model.row_names()}
+        for new, old in zip(self.trainable_weights, older.trainable_weights, strict=True):
+            values = new.numpy()
+            if id(new) in names:
+                place = {name: row for row, name in enumerate(names[id(new)])}
+                values[[place[name] for name in names[id(old)]]] = old.numpy()
+            else:
+                shared = tuple(map(slice, np.minimum(new.shape, old.shape)))
+                values[shared] = old.numpy()[shared]
+            new.assign(values)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {
+            "preprocessor": keras.saving.serialize_keras_object(self.preprocessor),
+            "settings": dataclasses.asdict(self.settings),
+            "calibration": dataclasses.asdict(self.calibration),
+        }
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        config = keras.saving.deserialize_keras_object(config)
+        calibration = Calibration(**config.pop("calibration"))
+        model = cls(**config | {"settings": cls.settings_class(**config["settings"])})
+        model.calibration = calibration
+        return model

@@ -1,0 +1,75 @@
+"""Walks through training dialogs in batches, and counts what recurs among them."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, Generic, TypeVar
+
+import tensorflow as tf
+
+from tf_dialog.dialog import Dialog, Turn
+from tf_dialog.text import turns as turns_lib
+
+Data = Iterable[Dialog] | tf.data.Dataset
+Item = TypeVar("Item", bound=Hashable)
+
+_TURNS_IN_A_BATCH = 30_000
+_PADDED_TURNS_IN_A_BATCH = 500_000
+
+
+def as_dialogs(data: Data) -> Iterable[Dialog]:
+    """Takes dialogs, or the unbatched examples of a dataset that one of our builders made."""
+    if isinstance(data, tf.data.Dataset):
+        return map(Dialog.from_example, data.as_numpy_iterator())
+    if isinstance(data, Iterator):
+        raise TypeError(f"Dialogs are read more than once: pass a list, not {data!r}")
+    return data
+
+
+def analysed(data: Data, analyse: Callable[..., Any]) -> Iterator[tuple[list[Turn], Any]]:
+    """Yields batches as their turns, end to end, and what `analyse` makes of them in NumPy.
+
+    A dialog that stands twice in the data, with the same id, is one dialog.
+    """
+    seen: set[int] = set()
+    batch: list[tuple[Turn, ...]] = []
+    total = longest = 0
+
+    def run() -> tuple[list[Turn], Any]:
+        result = tf.nest.map_structure(lambda x: x.numpy(), analyse(*turns_lib.pad(batch)))
+        return list(itertools.chain.from_iterable(batch)), result
+
+    for dialog in as_dialogs(data):
+        turns = dialog.transcript
+        identity = hash((dialog.id, turns))
+        if identity in seen:
+            continue
+        seen.add(identity)
+        padded = max(longest, len(turns)) * (len(batch) + 1)
+        if total > _TURNS_IN_A_BATCH or padded > _PADDED_TURNS_IN_A_BATCH:
+            yield run()
+            batch, total, longest = [], 0, 0
+        batch.append(turns)
+        total, longest = total + len(turns), max(longest, len(turns))
+    if batch:
+        yield run()
+
+
+@dataclasses.dataclass
+class Tally(Generic[Item]):
+    """Counts the different dialogs that items occur in, which is what privacy is judged by."""
+
+    counts: collections.Counter[Item] = dataclasses.field(default_factory=collections.Counter)
+
+    def add(self, dialogs: Iterable[int], items: Iterable[Item]) -> None:
+        """Adds one batch of occurrences. A dialog must not be spread over two calls."""
+        self.counts.update(item for _, item in dict.fromkeys(zip(dialogs, items, strict=True)))
+
+    def recurring(self, min_dialogs: int) -> list[Item]:
+        """Returns the items of at least `min_dialogs` dialogs, commonest first."""
+        return [item for item, count in self.counts.most_common() if count >= min_dialogs]
+
+
+def grown(known: list[Item], found: Iterable[Item]) -> list[Item]:
+    return list(dict.fromkeys([*known, *found]))

@@ -1,0 +1,1 @@
+"""Tokenizing, matching, delexicalizing and lexicalizing, written once in TensorFlow ops."""

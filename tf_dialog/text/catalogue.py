@@ -1,0 +1,145 @@
+"""A knowledge base as tensors, looked up in time that does not depend on its size."""
+
+import collections
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.knowledge_base import DEFAULT_KEY, KnowledgeBase
+from tf_dialog.text import flat, tokenizer
+
+MAX_VALUE_TOKENS = 64
+NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)*"
+# A field still identifies rows if a few of them share a value, as two branches share a phone.
+_DISTINCT_SHARE = 0.95
+
+
+class Entries(NamedTuple):
+    """Distinct typed values. `row` is the row that the value alone identifies, or 0."""
+
+    value: tf.Tensor
+    type: tf.Tensor
+    type_name: tf.Tensor
+    spelling: tf.Tensor
+    row: tf.Tensor
+
+
+class Catalogue(tf.Module):
+    """The values, types and rows of a knowledge base.
+
+    Values, entries and rows are numbered from 1, and 0 stands for "not in the catalogue".
+
+    Args:
+        knowledge_base: What to index.
+        match_numbers: Whether to find the values of all-numeric fields in text.
+    """
+
+    def __init__(self, knowledge_base: KnowledgeBase, match_numbers: bool = True):
+        super().__init__()
+        pairs = [("", ""), *dict.fromkeys(knowledge_base.typed_values())]
+        type_names = tokenizer.strings([name.strip().lower() for name, _ in pairs])
+        spellings = [spelling for _, spelling in pairs]
+        types = tokenizer.name_key(type_names).numpy()
+        values, lengths = tokenizer.phrase_keys(spellings)
+
+        # Entries are sorted by value, so that a value's types are a range in the KB's own order.
+        first, pair_entry = (x.numpy() for x in flat.firsts(flat.mix(values, types)))
+        value_first, pair_value = (x.numpy() for x in flat.firsts(values))
+        order = np.argsort(pair_value[first], kind="stable")
+        kept = first[order]
+        entry_of = dict(zip(pairs, np.argsort(order)[pair_entry].tolist(), strict=True))
+
+        numeric = _numeric_types(pairs)
+        rows, owners, identifying = _rows(knowledge_base, entry_of, numeric)
+        self.identifying_types = sorted(identifying)
+        self.key_types = list(knowledge_base.tables) or [DEFAULT_KEY]
+        self.entries = Entries(
+            *map(_store, (values[kept], types[kept], tf.gather(type_names, kept))),
+            _store(tf.gather(tokenizer.strings(spellings), kept)),
+            _store(owners[: len(kept)]),
+        )
+        self.value_keys = _store(values[value_first])
+        self.entry_splits = _store(flat.splits_of(np.bincount(pair_value[kept])))
+        self.cell_splits = _store(flat.splits_of([len(row) for row in rows]))
+        self.cell_entries = _store(np.array([entry for row in rows for entry in row], np.int32))
+        self.row_keys = _store(values[kept][[row[0] if row else 0 for row in rows]])
+        self.find_entry = flat.Index(flat.mix(values[kept], types[kept]), np.arange(len(kept)))
+
+        aliases = [(text.replace("_", " "), text) for text in spellings if "_" in text]
+        aliases = [*knowledge_base.synonyms, *aliases]
+        alias_keys, alias_lengths = tokenizer.phrase_keys([alias for alias, _ in aliases])
+        meant = tokenizer.phrase_keys([value for _, value in aliases])[0]
+        alias_values = flat.Index(values, pair_value)(meant).numpy()
+        matched = np.array([match_numbers or name not in numeric for name, _ in pairs])
+        self.find_value = flat.Index(
+            np.concatenate([values[matched], alias_keys]),
+            np.concatenate([pair_value[matched], alias_values]),
+        )
+        self.lengths = np.unique(np.concatenate([lengths, alias_lengths])).astype(np.int32)
+        self._key_type_of_field = {
+            field: key for key, facts in knowledge_base.tables.items() for _, field, _ in facts
+        }
+
+    def canonical(self, phrases: tf.Tensor, found: tf.Tensor) -> tf.Tensor:
+        """Returns the key of the value that each phrase was `found` to be, or else its own."""
+        return tf.where(found > 0, tf.gather(self.value_keys, found), phrases)
+
+    def key_type_name(self, fields: tf.Tensor) -> tf.Tensor:
+        """Names the type of the keys of rows that have these fields."""
+        names = [self.key_types[0]]
+        names += self._key_type_of_field.values()
+        place = place_among(fields, self._key_type_of_field)
+        return tf.gather([name.strip().lower() for name in names], place)
+
+
+def place_among(types: tf.Tensor, names: Iterable[str]) -> tf.Tensor:
+    """Returns the place of each type among a few names, from 1, or 0 if it is not there."""
+    with tf.init_scope():
+        keys = tokenizer.name_key(tokenizer.strings(list(names))).numpy()
+    places = np.arange(1, len(keys) + 1, dtype=np.int32)
+    matches = tf.where(tf.equal(tf.expand_dims(types, 1), keys), places, 0)
+    return tf.maximum(tf.reduce_max(matches, 1), 0)
+
+
+def _store(values: np.ndarray | tf.Tensor) -> tf.Variable:
+    return tf.Variable(values, trainable=False)
+
+
+def _numeric_types(pairs: list[tuple[str, str]]) -> set[str]:
+    is_number = re.compile(NUMBER).fullmatch
+    worded: set[str] = set()
+    for name, value in pairs:
+        if name not in worded and not is_number(value):
+            worded.add(name)
+    return {name for name, _ in pairs} - worded
+
+
+def _rows(
+    knowledge_base: KnowledgeBase, entry_of: dict[tuple[str, str], int], numeric: set[str]
+) -> tuple[list[list[int]], np.ndarray, set[str]]:
+    """Returns each row's entries, key first, the row of each entry, and the identifying fields."""
+    rows: list[list[int]] = [[]]
+    owners = np.zeros(len(entry_of), np.int32)
+    identifying = set(knowledge_base.tables or [DEFAULT_KEY])
+    for key_field, facts in knowledge_base.tables.items():
+        numbers: dict[int, int] = {}
+        columns = collections.defaultdict(list)
+        for key, field, value in facts:
+            key_entry, entry = entry_of[key_field, key], entry_of[field, value]
+            if key_entry not in numbers:
+                numbers[key_entry] = len(rows)
+                rows.append([key_entry])
+            rows[numbers[key_entry]].append(entry)
+            columns[field].append((entry, numbers[key_entry]))
+        for field, column in columns.items():
+            cells = np.array(list(dict.fromkeys(column)))
+            _, first, counts = np.unique(cells[:, 0], return_index=True, return_counts=True)
+            if field not in numeric and len(first) >= _DISTINCT_SHARE * len(cells) > 1:
+                identifying.add(field)
+                entries, entry_rows = cells[first[counts == 1]].T
+                owners[entries] = entry_rows
+        owners[list(numbers)] = list(numbers.values())
+    return rows, owners, identifying

@@ -1,0 +1,94 @@
+"""Finds the values that texts mention: leftmost first, then longest."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from tf_dialog.text import flat
+from tf_dialog.text.catalogue import MAX_VALUE_TOKENS, Catalogue
+from tf_dialog.text.tokenizer import Tokens
+
+
+class LocalValues(NamedTuple):
+    """Phrases that a dialog's own calls and results made into values, and from which turn."""
+
+    dialog: tf.Tensor
+    turn: tf.Tensor
+    phrase: tf.Tensor
+    length: tf.Tensor
+
+
+class Matches(NamedTuple):
+    """Spans of tokens, with their phrase key and their number in the catalogue."""
+
+    start: tf.Tensor
+    stop: tf.Tensor
+    phrase: tf.Tensor
+    found: tf.Tensor
+
+
+def match(
+    tokens: Tokens,
+    searched: tf.Tensor,
+    dialogs: tf.Tensor,
+    turns: tf.Tensor,
+    catalogue: Catalogue,
+    local: LocalValues,
+) -> Matches:
+    """Returns matches that do not overlap, in order.
+
+    Args:
+        tokens: The texts.
+        searched: The tokens at which a match may start.
+        dialogs, turns: Where each text stands. It sees local values from earlier turns only.
+        catalogue: Values that every text sees.
+        local: Values that only one dialog sees.
+    """
+    lengths = flat.ascending(tf.unique(tf.concat([catalogue.lengths, local.length], 0)).y)
+    text = tf.gather(tokens.text, searched)
+    room = tf.minimum(tf.gather(tokens.splits, text + 1) - searched, MAX_VALUE_TOKENS)
+    # The catalogue's lengths always begin with the 0 of its empty entry.
+    window, size = flat.expand(1, flat.search(lengths, room, right=True))
+    start, text = tf.gather(searched, window), tf.gather(text, window)
+    stop = start + tf.gather(lengths, size)
+    phrase = tokens.key(start, stop)
+
+    found = catalogue.find_value(phrase)
+    known_from = flat.join_min(
+        flat.mix(local.dialog, local.phrase), local.turn, flat.mix(tf.gather(dialogs, text), phrase)
+    )
+    hits = flat.ones((found > 0) | (known_from < tf.gather(turns, text)))
+    numbers, distinct = flat.group(tf.gather(start, hits))
+    longest = tf.math.unsorted_segment_max(hits, numbers, distinct)
+    kept = _leftmost(tf.gather(start, longest), tf.gather(stop, longest))
+    return flat.take(Matches(start, stop, phrase, found), tf.gather(longest, kept))
+
+
+def _leftmost(start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+    """Picks the spans that a scan from the left would, in a logarithmic number of rounds."""
+    size = tf.size(start) + 1
+    following = tf.concat([flat.search(start, stop), [size - 1]], 0)
+    # A span that no earlier one reaches into is picked, and so is whatever follows a picked one.
+    ended = tf.cumsum(flat.count(following[:-1], size))
+    picked = tf.cast(tf.equal(ended, tf.range(size)), tf.int32)
+
+    def advance(picked: tf.Tensor, jump: tf.Tensor, _: tf.Tensor) -> tuple[tf.Tensor, ...]:
+        reached = tf.maximum(picked, tf.math.unsorted_segment_max(picked, jump, size))
+        return reached, tf.gather(jump, jump), tf.reduce_any(reached > picked)
+
+    vector = tf.TensorShape([None])
+    picked, _, _ = tf.while_loop(
+        lambda _, __, grew: grew,
+        advance,
+        (picked, following, tf.reduce_any(picked < 1)),
+        shape_invariants=(vector, vector, tf.TensorShape([])),
+    )
+    return flat.ones(picked[:-1])
+
+
+def unlisted_phrases(tokens: Tokens, catalogue: Catalogue) -> flat.Index:
+    """Indexes the phrases of these texts that a dialog's own facts could newly make values."""
+    start = flat.indices(tokens.text)
+    end = tf.minimum(tf.gather(tokens.splits, tokens.text + 1), start + MAX_VALUE_TOKENS)
+    phrase = tokens.key(*flat.expand(start + 1, end + 1))
+    return flat.Index(phrase[catalogue.find_value(phrase) < 1].numpy())

@@ -1,0 +1,132 @@
+"""Splits text into tokens that compare equal across letter case and Unicode spellings."""
+
+import functools
+import unicodedata
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.text import flat
+
+# These scripts put no space between words, or none before particles: each character is a token.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\x{30FC}"
+_WORD = rf"(?:[^\P{{L}}{_UNSPACED}]|[\p{{N}}\p{{M}}_])"
+_TOKEN = "|".join(
+    [
+        rf"\p{{Nd}}+(?:[.,:/]\p{{Nd}}+)+{_WORD}*",
+        rf"{_WORD}+",
+        # Kept whole so that the "m" of "I'm" is not taken for a size M.
+        r"['’ʼ](?i:s|m|t|d|re|ve|ll)\b",
+        r"[^\p{Z}\p{Cc}\p{Cf}][\p{M}\x{1160}-\x{11FF}]*",
+    ]
+)
+# No UTF-8 text holds this byte, so no text can fake a boundary.
+_BOUNDARY = b"\xff"
+_LOOKALIKES = str.maketrans("‘’ʼ“”‐‑–—İ", "'''\"\"----i")
+_INVERSE = int(np.uint64(pow(flat.MULTIPLIER, -1, 2**64)).astype(np.int64))
+
+
+class Tokens(NamedTuple):
+    """The tokens of several texts, end to end.
+
+    Attributes:
+        text: `[N]`, the text that each token is in.
+        splits: `[texts + 1]`, where each text's tokens start.
+        folded: `[N]`, each token in lower case and one Unicode form.
+        pieces: The texts as written, cut into gaps and tokens by turns.
+        piece: `[N]`, each token's place in `pieces`.
+        sums, scales: `[N + 1]`, a rolling hash.
+    """
+
+    text: tf.Tensor
+    splits: tf.Tensor
+    folded: tf.Tensor
+    pieces: tf.Tensor
+    piece: tf.Tensor
+    sums: tf.Tensor
+    scales: tf.Tensor
+
+    def key(self, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+        """Returns the key of each phrase, in constant time. The empty phrase has key 0."""
+        difference = tf.gather(self.sums, stop) - tf.gather(self.sums, start)
+        return difference * tf.gather(self.scales, start)
+
+    def text_keys(self) -> tf.Tensor:
+        return self.key(self.splits[:-1], self.splits[1:])
+
+    def written(self, start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
+        """Returns each phrase, of at least one token, as it was written."""
+        phrase, piece = flat.expand(
+            tf.gather(self.piece, start), tf.gather(self.piece, stop - 1) + 1
+        )
+        return tf.strings.unsorted_segment_join(
+            tf.gather(self.pieces, piece), phrase, tf.size(start)
+        )
+
+
+def tokenize(texts: tf.Tensor) -> Tokens:
+    """Tokenizes a vector of valid UTF-8 texts."""
+    marked = tf.strings.regex_replace(texts, _TOKEN, _BOUNDARY + rb"\0" + _BOUNDARY)
+    places, pieces, _ = tf.raw_ops.StringSplit(input=marked, delimiter=_BOUNDARY, skip_empty=False)
+    piece_text, piece_number = tf.unstack(tf.cast(places, tf.int32), 2, axis=1)
+    piece = flat.ones(piece_number % 2)
+    text = tf.gather(piece_text, piece)
+    folded = tf.strings.lower(tf.gather(pieces, piece))
+    is_ascii = tf.reduce_all(tf.strings.regex_full_match(texts, "[[:ascii:]]*"))
+    folded = tf.cond(is_ascii, lambda: folded, lambda: _fold(folded))
+
+    hashes = tf.pad(flat.fingerprint(folded), [[0, 1]])
+    unit = tf.ones_like(hashes)
+    powers = tf.math.cumprod(unit * flat.MULTIPLIER, exclusive=True)
+    scales = tf.math.cumprod(unit * _INVERSE, exclusive=True)
+    sums = tf.cumsum(hashes * powers, exclusive=True)
+    splits = flat.search(text, tf.range(tf.size(texts) + 1))
+    return Tokens(text, splits, folded, pieces, piece, sums, scales)
+
+
+def phrase_keys(phrases: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the key and the number of tokens of each phrase."""
+    tokens = tokenize(strings(phrases))
+    return tokens.text_keys().numpy(), np.diff(tokens.splits)
+
+
+def name_key(names: tf.Tensor) -> tf.Tensor:
+    """Returns the key of the name of a field, tool or argument, case aside."""
+    return flat.fingerprint(tf.strings.lower(tf.strings.strip(names), encoding="utf-8"))
+
+
+def strings(texts: Sequence[str]) -> tf.Tensor:
+    return tf.constant(np.array(texts, object), tf.string)
+
+
+def _fold(tokens: tf.Tensor) -> tf.Tensor:
+    """Folds case and decomposes characters by table, as TensorFlow cannot normalize Unicode."""
+    changed, replacements = _folding_table()
+    distinct, numbers = tf.unique(tokens)
+    splits, points = tf.raw_ops.UnicodeDecode(
+        input=distinct, input_encoding="UTF-8", Tsplits=tf.int32
+    )
+    place = flat.search(changed, points)
+    unchanged = tf.raw_ops.UnicodeEncode(
+        input_values=points, input_splits=tf.range(tf.size(points) + 1), output_encoding="UTF-8"
+    )
+    is_changed = tf.equal(tf.gather(changed, place), points)
+    characters = tf.where(is_changed, tf.gather(replacements, place), unchanged)
+    token = flat.search(splits[1:], flat.indices(points), right=True)
+    return tf.gather(
+        tf.strings.unsorted_segment_join(characters, token, tf.size(distinct)), numbers
+    )
+
+
+@functools.cache
+def _folding_table() -> tuple[np.ndarray, np.ndarray]:
+    table = {}
+    for point in range(0x80, 0x20000):
+        character = chr(point)
+        folded = unicodedata.normalize("NFKD", character.translate(_LOOKALIKES)).casefold()
+        if folded != character:
+            table[point] = unicodedata.normalize("NFKD", folded).encode()
+    table[flat.LAST] = b""
+    return np.array(list(table), np.int32), np.array(list(table.values()), object)
