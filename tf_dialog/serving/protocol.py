@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import grpc
 import numpy as np
@@ -85,7 +86,7 @@ def _read_tensor(proto: TensorProto) -> np.ndarray:
     values = getattr(proto, field)[:]
     if (missing := math.prod(shape) - len(values)) > 0:
         # The format leaves out trailing repeats, so a tiny message can stand for a huge tensor.
-        last = values[-1] if values else (b"" if is_text else 0)
+        last: Any = values[-1] if values else (b"" if is_text else 0)
         if is_text and missing * len(last) > MAX_MESSAGE_BYTES:
             raise ValueError
         values += [last] * missing

@@ -19,6 +19,9 @@ WARMUP_FILE = Path("assets.extra", "tf_serving_warmup_requests")
 
 _STATUS_CODES = {code.value[0]: code for code in grpc.StatusCode}
 
+# Only the session API loads as TF Serving does. Users can do nothing about its being deprecated.
+tf.get_logger().addFilter(lambda record: not record.getMessage().startswith(f"From {__file__}"))
+
 
 class Servable:
     """A loaded, warmed-up version. Its session closes when the last request lets go of it.
@@ -98,4 +101,8 @@ def _check_inputs(
 def _session_config() -> tf.compat.v1.ConfigProto:
     # A reply is many tiny ops, so run them on the caller's thread and not through a pool.
     config = tf.compat.v1.ConfigProto(inter_op_parallelism_threads=-1, device_count={"GPU": 0})
+    config.experimental.executor_type = "SINGLE_THREADED_EXECUTOR"
+    # Inlining is the one rewrite that pays: Grappler triples the load time and speeds up no reply.
+    config.graph_options.optimizer_options.do_function_inlining = True
+    config.graph_options.rewrite_options.disable_meta_optimizer = True
     return config

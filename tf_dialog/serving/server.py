@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import contextlib
+import gc
 import logging
 import os
 import queue
@@ -138,6 +139,7 @@ class Server:
 
 def serve(export_dir: str | os.PathLike[str], **options: Any) -> None:
     """Runs a `Server` until SIGTERM or SIGINT, then drains it. Call it on the main thread."""
+    gc.freeze()  # Or each full collection would stall requests to walk TensorFlow's modules.
     # Unlike an Event, a SimpleQueue is safe to use from a signal handler.
     signals: queue.SimpleQueue[int] = queue.SimpleQueue()
     with Server(export_dir, **options) as server:
