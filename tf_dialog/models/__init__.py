@@ -18,3 +18,9 @@ DEFAULT_MODEL = "pointer"
 def model_class(name: str) -> "type[DialogModel]":
     module, _, attribute = MODELS[name].partition(":")
     return getattr(importlib.import_module(module), attribute)
+
+
+def model_name(cls: type) -> str | None:
+    """Inverts `model_class`. A class of the user's own has no name."""
+    names = {path: name for name, path in MODELS.items()}
+    return names.get(f"{cls.__module__}:{cls.__name__}")

@@ -1,0 +1,164 @@
+"""What `tf-dialog train` does."""
+
+import copy
+import dataclasses
+import hashlib
+import json
+import logging
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import keras
+import tensorflow as tf
+
+from tf_dialog import models
+from tf_dialog.errors import InputError
+from tf_dialog.inference.calibrate import calibrate
+from tf_dialog.knowledge_base import KnowledgeBase
+from tf_dialog.models import folder
+from tf_dialog.models.base import DialogModel, Settings
+from tf_dialog.models.calibration import Calibration
+from tf_dialog.preprocessing.corpus import Data
+from tf_dialog.readers.files import PathLike
+from tf_dialog.training.callbacks import Checkpoint, KeepBest
+from tf_dialog.training.settings import resolve
+from tf_dialog.training.split import Split, split
+
+LOGS = "logs"
+CHECKPOINT = ".tf-dialog-checkpoint.npz"
+
+_log = logging.getLogger(__name__)
+
+
+def train(
+    data: Data,
+    knowledge_base: KnowledgeBase | None,
+    model_dir: PathLike,
+    model: str | None = None,
+    settings: Mapping[str, Any] | Settings | None = None,
+    validation_data: Data | None = None,
+    init_from: PathLike | None = None,
+    precision: float | None = None,
+    *,
+    preset: str | None = None,
+    overwrite: bool = False,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    verbose: bool = True,
+) -> DialogModel:
+    """Trains, calibrates and saves a model. Called again after an interruption, it resumes.
+
+    Args:
+        data: Dialogs that can be read more than once, a TFDS split, or `Sources` of either.
+        knowledge_base: The entities known beforehand, if any.
+        model_dir: Where the model and its TensorBoard logs go.
+        model: A name in `models.MODELS`, if not the default model.
+        settings: Values for some of the model's settings, or a whole `Settings`.
+        validation_data: If not given, some of `data` is held out.
+        init_from: A model folder to go on from. Its kind, knowledge base, settings and precision
+            hold where no others are given, and the edits to its templates carry over.
+        precision: The share of answered turns that should be right, if not the default.
+        preset: The name of one of the model's sets of settings, which `settings` overrides.
+        overwrite: Whether a model in `model_dir` may be replaced.
+        callbacks: Further callbacks for `fit`.
+        verbose: Whether to show progress.
+    """
+    with folder.reserved(model_dir, overwrite) as destination:
+        older = None if init_from is None else folder.load(init_from)
+        model_class = _model_class(model, older)
+        chosen = resolve(model_class, settings, preset, older.settings if older else None)
+        calibration = older.calibration if older else Calibration()
+        if precision is not None:
+            calibration = Calibration(precision=precision)  # Refuses a bad one before training.
+
+        dialogs = split(data, validation_data, chosen.validation_share, chosen.seed)
+        trained = make_model(model_class, chosen, knowledge_base, dialogs, older)
+        templates = len(trained.preprocessor.inventory.templates)
+        _log.info("Training on %d dialogs, with %d templates", dialogs.size, templates)
+        keep_best = KeepBest(chosen.patience)
+        checkpoint = Checkpoint(destination / CHECKPOINT, _fingerprint(trained, dialogs), keep_best)
+        run = destination / LOGS / time.strftime("%Y%m%d-%H%M%S")
+        try:
+            logging_too = [keras.callbacks.TensorBoard(str(run), write_graph=False), *callbacks]
+            fit(trained, dialogs, keep_best, checkpoint, logging_too, verbose)
+        except (OSError, tf.errors.ResourceExhaustedError) as error:
+            cause = str(error).strip().partition("\n")[0]
+            raise InputError(
+                f"{destination}: training stopped, and the same command resumes it: {cause}"
+            ) from error
+        _log.info("Best epoch: %(epoch)d, validation accuracy %(val_accuracy).4f", keep_best.best)
+        calibrate(trained, dialogs.validation, calibration.precision)
+        folder.save(trained, destination, overwrite)
+        checkpoint.discard()
+    return trained
+
+
+def make_model(
+    model_class: type[DialogModel],
+    settings: Settings,
+    knowledge_base: KnowledgeBase | None,
+    dialogs: Split,
+    older: DialogModel | None = None,
+) -> DialogModel:
+    """Returns a seeded model that is adapted to the training dialogs, and ready to `fit`."""
+    keras.utils.set_random_seed(settings.seed)
+    if knowledge_base is None:
+        knowledge_base = older.preprocessor.knowledge_base if older else KnowledgeBase()
+    preprocessor = model_class.make_preprocessor(knowledge_base, settings)
+    if older:
+        preprocessor.inventory = copy.deepcopy(older.preprocessor.inventory)
+    preprocessor.adapt(dialogs.training)
+    model = model_class(preprocessor, settings)
+    if older:
+        model.inherit(older)
+    return model
+
+
+def fit(
+    model: DialogModel,
+    dialogs: Split,
+    keep_best: KeepBest,
+    checkpoint: Checkpoint | None = None,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
+    verbose: bool = True,
+) -> None:
+    """Compiles and fits a model, and leaves it with the weights of its best epoch."""
+    training = model.batches(dialogs.training)
+    validation = model.batches(dialogs.validation, shuffle=False)
+    steps = len(training)
+    model.compile(model.make_optimizer(steps), jit_compile=False)
+    model.fit(
+        training,
+        validation_data=validation,
+        epochs=model.planned_epochs(steps),
+        initial_epoch=checkpoint.resume(model) if checkpoint else 0,
+        callbacks=[keep_best, *([checkpoint] if checkpoint else []), *callbacks],
+        shuffle=False,
+        verbose=(1 if sys.stdout.isatty() else 2) if verbose else 0,
+    )
+    keep_best.restore(model)
+
+
+def _model_class(name: str | None, older: DialogModel | None) -> type[DialogModel]:
+    if name is not None and name not in models.MODELS:
+        raise InputError(f"There is no model {name!r}; the models are {', '.join(models.MODELS)}")
+    if older is None:
+        return models.model_class(name or models.DEFAULT_MODEL)
+    if name not in (None, kind := models.model_name(type(older))):
+        raise InputError(f"--init_from holds a {kind} model, which cannot go on as a {name} model")
+    return type(older)
+
+
+def _fingerprint(model: DialogModel, dialogs: Split) -> str:
+    """Returns a digest of all that the course of training depends on."""
+    described = [
+        type(model).__name__,
+        dialogs.fingerprint,
+        dataclasses.asdict(model.settings),
+        model.preprocessor.get_config(),
+    ]
+    digest = hashlib.sha256(json.dumps(described).encode())
+    for weights in model.get_weights():
+        digest.update(weights.tobytes())
+    return digest.hexdigest()
