@@ -1,0 +1,1 @@
+"""Measures a model on logged dialogs, and reports on both."""

@@ -1,0 +1,179 @@
+"""Scores a model on one file of dialogs."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from tf_dialog.dialog import ASSISTANT, CALL, Dialog, replies
+from tf_dialog.errors import InputError
+from tf_dialog.evaluation import kinds, metrics
+from tf_dialog.evaluation.metrics import NEVER, share
+from tf_dialog.evaluation.replay import Attempt, has_candidates, rankings, replay
+from tf_dialog.inference.predictor import Predictor, Question
+
+_ATTEMPTS_AT_ONCE = 5_000
+_CONFUSIONS = 10
+_NO_TEMPLATE, _NO_SUGGESTION = "(a reply with no template)", "(no suggestion)"
+_OUTCOME = np.dtype(
+    [
+        ("dialog", int),
+        ("rank", int),
+        ("score", float),
+        ("answered", bool),
+        ("is_text", bool),
+        ("same_tool", bool),
+        ("template", int),
+    ]
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Evaluation:
+    """The measures of a file, and for each free reply, its score and whether it was right."""
+
+    measures: dict[str, Any]
+    scores: np.ndarray
+    right: np.ndarray
+
+
+def evaluate(
+    predictor: Predictor,
+    dialogs: Iterable[Dialog],
+    candidates: Sequence[str] | None = None,
+    on_mistake: Callable[[Attempt], object] = lambda attempt: None,
+    name: str = "The data",
+) -> Evaluation:
+    """Measures a model. docs/commands.md defines each measure.
+
+    Args:
+        predictor: The model.
+        dialogs: Can be read more than once. Those that come with their own candidates are judged
+            on the reply that follows them; others on every reply in them.
+        candidates: One list to rank at every turn, besides the free reply.
+        on_mistake: Is given each attempt whose best suggestion is wrong.
+        name: What errors call the dialogs.
+    """
+    if candidates is None and has_candidates(dialogs):
+        measures = _precision_at_k(predictor, dialogs, name)
+        outcomes = _judge(_last_replies(predictor, dialogs), on_mistake)
+        measures["exact_reply"] = share(outcomes["rank"] == 1)
+    else:
+        outcomes = _judge(replay(predictor, dialogs), on_mistake)
+        if not outcomes.size:
+            raise InputError(f"{name}: has no assistant turn to compare with")
+        measures = _accuracies(outcomes) | {"waits": _waits(predictor, dialogs)}
+        if candidates is not None:
+            ranked = _judge(replay(predictor, dialogs, candidates), lambda attempt: None)
+            ranked = ranked[ranked["is_text"]]
+            right = ranked["rank"] == 1
+            measures["candidates_per_response"] = share(right)
+            measures["candidates_per_dialog"] = metrics.per_dialog(ranked["dialog"], right)
+        measures["confusions"] = _confusions(predictor, dialogs, outcomes)
+    return Evaluation(measures, outcomes["score"], outcomes["rank"] == 1)
+
+
+def _precision_at_k(predictor: Predictor, dialogs: Iterable[Dialog], name: str) -> dict[str, Any]:
+    places = []
+    for dialog, ranked in rankings(predictor, dialogs):
+        if dialog.answer is None:
+            raise InputError(
+                f"{name}, dialog {dialog.id!r}: has no answer, and there is no .answers.json file"
+                " beside it. `tf-dialog predict` needs none"
+            )
+        places.append(ranked.index(dialog.answer) + 1 if dialog.answer in ranked else NEVER)
+    at_k = {f"precision_at_{k}": share(np.array(places) <= k) for k in (1, 2, 5)}
+    return {"dialogs": len(places)} | at_k
+
+
+def _last_replies(predictor: Predictor, dialogs: Iterable[Dialog]) -> Iterator[Attempt]:
+    asked, answered = itertools.tee(dialogs)
+    predictions = predictor.suggest(Question(each.turns, [len(each.turns)]) for each in asked)
+    for dialog, prediction in zip(answered, predictions, strict=True):
+        *_, answer = replies(dialog.transcript)
+        yield Attempt(dialog, answer, prediction)
+
+
+def _judge(attempts: Iterator[Attempt], on_mistake: Callable[[Attempt], object]) -> np.ndarray:
+    parts = [np.empty(0, _OUTCOME)]
+    number, previous = 0, None
+    while chunk := list(itertools.islice(attempts, _ATTEMPTS_AT_ONCE)):
+        rows = []
+        ranks = metrics.ranks([x.reply for x in chunk], [x.prediction.suggestions for x in chunk])
+        for attempt, rank in zip(chunk, ranks, strict=True):
+            dialog, reply, prediction = attempt
+            number, previous = number + (dialog is not previous), dialog
+            best = prediction.suggestions[0] if prediction.suggestions else None
+            score, template = (best.score, best.template) if best else (0.0, -1)
+            is_text = reply.tool_call is None
+            same_tool = best is not None and _tool(best.tool_call) == _tool(reply.tool_call)
+            rows.append((number, rank, score, not prediction.abstain, is_text, same_tool, template))
+            if rank > 1:
+                on_mistake(attempt)
+        parts.append(np.array(rows, _OUTCOME))
+    return np.concatenate(parts)
+
+
+def _tool(call: dict[str, Any] | None) -> str | None:
+    return call["name"] if call else None
+
+
+def _accuracies(outcomes: np.ndarray) -> dict[str, Any]:
+    texts, calls = outcomes[outcomes["is_text"]], outcomes[~outcomes["is_text"]]
+    measures = {
+        "dialogs": len(np.unique(outcomes["dialog"])),
+        "text_turns": len(texts),
+        "tool_calls": len(calls),
+        "exact_reply": share(texts["rank"] == 1),
+        "exact_reply_top_3": share(texts["rank"] <= 3),
+        "per_dialog": metrics.per_dialog(outcomes["dialog"], outcomes["rank"] == 1),
+        "tool_name": share(calls["same_tool"]),
+        "tool_arguments": share(calls["rank"] == 1),
+    }
+    for prefix, turns in (("", outcomes), ("text_", texts)):
+        right = turns["rank"] == 1
+        measures[f"{prefix}calibration_error"] = metrics.calibration_error(turns["score"], right)
+        measures[f"{prefix}precision"] = share(right[turns["answered"]])
+        measures[f"{prefix}coverage"] = share(turns["answered"])
+    return measures
+
+
+def _waits(predictor: Predictor, dialogs: Iterable[Dialog]) -> float | None:
+    """Returns how often, after a text, the model knows whether the assistant goes on."""
+    asked, answered = itertools.tee(
+        Question(turns, [reply.stop for reply in replies(turns) if reply.text is not None])
+        for turns in (dialog.transcript for dialog in dialogs)
+    )
+    waited = (
+        stop == len(turns) or turns[stop].role not in (ASSISTANT, CALL)
+        for turns, stops in answered
+        for stop in stops
+    )
+    return share([x.waits == y for x, y in zip(predictor.suggest(asked), waited, strict=True)])
+
+
+def _confusions(
+    predictor: Predictor, dialogs: Iterable[Dialog], outcomes: np.ndarray
+) -> list[dict[str, Any]]:
+    """Counts the mistakes by template. One that stands on both sides had wrong values."""
+    templates = predictor.responder.model.preprocessor.inventory.templates
+    names: dict[kinds.Kind, str] = {}
+    suggested = [
+        names.setdefault(kind, template.text)
+        for kind, template in zip(kinds.template_kinds(templates), templates, strict=True)
+    ] + [_NO_SUGGESTION]
+    logged = kinds.logged_kinds(predictor.responder.delexicalizer, dialogs)
+    counts = collections.Counter(
+        (names.get(kind, _NO_TEMPLATE), suggested[outcome["template"]])
+        for (_, kind), outcome in zip(
+            (x for _, said in logged for x in said), outcomes, strict=True
+        )
+        if outcome["rank"] > 1
+    )
+    return [
+        {"logged": pair[0], "suggested": pair[1], "count": count}
+        for pair, count in counts.most_common(_CONFUSIONS)
+    ]

@@ -1,0 +1,44 @@
+"""Tells which template a logged reply is an instance of, whatever the model."""
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+
+from tf_dialog.dialog import Dialog, Reply, replies
+from tf_dialog.preprocessing.corpus import analysed
+from tf_dialog.text.delexicalizer import Delexicalizer, skeletons_of
+from tf_dialog.text.templates import Template
+
+# A tool's name, or the skeleton of a text.
+Kind = str | int
+
+_DIALOGS_AT_ONCE = 1_000
+
+
+def chunks(dialogs: Iterable[Dialog]) -> Iterator[list[Dialog]]:
+    stream = iter(dialogs)
+    while chunk := list(itertools.islice(stream, _DIALOGS_AT_ONCE)):
+        yield chunk
+
+
+def template_kinds(templates: Sequence[Template]) -> list[Kind]:
+    skeletons = skeletons_of([template.parts for template in templates]).numpy().tolist()
+    return [each.tool or skeleton for each, skeleton in zip(templates, skeletons, strict=True)]
+
+
+def logged_kinds(
+    delexicalizer: Delexicalizer, dialogs: Iterable[Dialog]
+) -> Iterator[tuple[Dialog, list[tuple[Reply, Kind]]]]:
+    """Yields each dialog with its replies and their kinds."""
+    for chunk in chunks(dialogs):
+        distinct = [dataclasses.replace(dialog, id=index) for index, dialog in enumerate(chunk)]
+        batches = analysed(distinct, lambda *batch: delexicalizer(*batch).parsed.skeletons)
+        stream = itertools.chain.from_iterable(skeletons.tolist() for _, skeletons in batches)
+        for dialog in chunk:
+            turns = dialog.transcript
+            skeletons = list(itertools.islice(stream, len(turns)))
+            kinds = [
+                (reply, reply.tool_call["name"] if reply.tool_call else skeletons[reply.start])
+                for reply in replies(turns)
+            ]
+            yield dialog, kinds

@@ -1,0 +1,82 @@
+"""The files that `predict` and `evaluate` write."""
+
+import contextlib
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from tf_dialog.dialog import Dialog
+from tf_dialog.evaluation import display
+from tf_dialog.evaluation.replay import Attempt, rankings, replay
+from tf_dialog.inference.predictor import Predictor, Suggestion
+
+SUGGESTIONS_SUFFIX = ".suggestions.jsonl"
+_LINES_OF_CONTEXT = 8
+
+
+def write_answers(predictor: Predictor, dialogs: Iterable[Dialog], path: Path) -> None:
+    """Ranks each dialog's own candidates, in the official result format of DSTC6."""
+    results = [
+        {
+            "dialog_id": dialog.id,
+            "lst_candidate_id": [
+                {"candidate_id": candidate.id, "rank": rank}
+                for rank, candidate in enumerate(ranked, 1)
+            ],
+        }
+        for dialog, ranked in rankings(predictor, dialogs)
+    ]
+    with whole_file(path) as file:
+        json.dump(results, file)
+
+
+def write_suggestions(
+    predictor: Predictor,
+    dialogs: Iterable[Dialog],
+    path: Path,
+    candidates: Sequence[str] | None = None,
+) -> None:
+    """Writes a line of JSON for each assistant turn and tool call."""
+    with whole_file(path) as file:
+        for dialog, reply, prediction in replay(predictor, dialogs, candidates):
+            line = {
+                "id": dialog.id,
+                "turn": reply.position,
+                "suggestions": list(map(_as_json, prediction.suggestions)),
+                "abstain": prediction.abstain,
+            }
+            print(json.dumps(line), file=file)
+
+
+def describe_mistake(attempt: Attempt) -> str:
+    """Returns a paragraph with the last few turns, the logged reply and the suggestions."""
+    dialog, reply, prediction = attempt
+    context = display.transcript_lines(dialog.transcript[: reply.start])[-_LINES_OF_CONTEXT:]
+    suggestions = [
+        display.labelled(f"{each.score:.2f}", display.describe(each))
+        for each in prediction.suggestions[:3]
+    ]
+    verdict = "abstained" if prediction.abstain else "answered"
+    heading = f"Dialog {display.one_line(dialog.id)}, turn {reply.position} ({verdict})"
+    logged = display.labelled("LOGGED", display.describe(reply))
+    return "\n".join([heading, *context, logged, *suggestions, "\n"])
+
+
+@contextlib.contextmanager
+def whole_file(path: Path) -> Iterator[TextIO]:
+    """Yields a file that takes its name only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _as_json(suggestion: Suggestion) -> dict[str, Any]:
+    if suggestion.tool_call is None:
+        return {"text": suggestion.text, "score": suggestion.score}
+    return {"tool_call": suggestion.tool_call, "score": suggestion.score}
