@@ -30,7 +30,7 @@ class DialogBuilder(tfds.core.GeneratorBasedBuilder):
         recorder = Recorder(kb)
         self.info.metadata[prepared.KNOWLEDGE_BASE] = kb.to_json()
         self.info.metadata[prepared.FINGERPRINT] = recorder.fingerprint
-        self.info.metadata[prepared.INSTRUCTIONS] = self.MANUAL_DOWNLOAD_INSTRUCTIONS
+        self.info.metadata[prepared.INSTRUCTIONS] = self.MANUAL_DOWNLOAD_INSTRUCTIONS or ""
         return recorder
 
     def as_dataset(self, split: Any = None, **kwargs: Any) -> Any:

@@ -1,0 +1,45 @@
+"""One small corpus, model and export for the whole suite. Tests must not change them."""
+
+import os
+
+import pytest
+
+from tf_dialog.demo import corpus
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+
+@pytest.fixture(scope="session")
+def corpus_dir(tmp_path_factory):
+    """The demo's train.jsonl (300 chats), test.jsonl (60) and catalogue.csv."""
+    folder = tmp_path_factory.mktemp("corpus")
+    corpus.write(folder, 300)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model_dir(corpus_dir, tmp_path_factory):
+    """The default model, trained on that corpus."""
+    from tf_dialog import open_dialogs, read_knowledge_base, train
+
+    folder = tmp_path_factory.mktemp("model")
+    knowledge_base = read_knowledge_base(corpus_dir / "catalogue.csv")
+    dialogs = open_dialogs(corpus_dir / "train.jsonl")
+    train(dialogs, knowledge_base, folder, settings={"epochs": 12, "batch_size": 16}, verbose=False)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def model(model_dir):
+    from tf_dialog import load
+
+    return load(model_dir)
+
+
+@pytest.fixture(scope="session")
+def export_dir(model, tmp_path_factory):
+    """A folder that holds version 1 of that model."""
+    from tf_dialog import Responder, export
+
+    return export(Responder(model), tmp_path_factory.mktemp("exports")).parent

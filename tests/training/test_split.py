@@ -1,0 +1,62 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tf_dialog import Dialog, InputError, Turn
+from tf_dialog.training import split as split_lib
+from tf_dialog.training.split import Sources, split
+
+
+def chats(ids):
+    return [Dialog(id, (Turn("user", f"hi {id}"), Turn("assistant", "hello"))) for id in ids]
+
+
+def ids(dialogs):
+    return [dialog.id for dialog in dialogs]
+
+
+@settings(derandomize=True, deadline=None, max_examples=50)
+@given(st.lists(st.integers(0, 40)).filter(lambda x: len(set(x)) > 1), st.floats(0.01, 0.99))
+def test_each_dialog_and_its_copies_fall_on_one_side_whatever_the_order(numbers, share):
+    one = split(chats(numbers), None, share, 0)
+    training, validation = set(ids(one.training)), set(ids(one.validation))
+    assert training and validation and not training & validation
+    assert training | validation == set(numbers)
+    assert ids(one.training) == [number for number in numbers if number in training]
+    assert one.size == len(ids(one.training))
+    assert split(chats(numbers[::-1]), None, share, 0).validation == one.validation
+
+
+def test_thirty_dialogs_hold_out_three_which_the_seed_alone_decides():
+    assert ids(split(chats(range(30)), None, 0.1, 0).validation) == [9, 23, 18]
+    assert set(ids(split(chats(range(30)), None, 0.1, 1).validation)) != {9, 23, 18}
+
+
+def test_large_data_streams_evenly_mixed_with_a_bounded_validation_set(monkeypatch):
+    monkeypatch.setattr(split_lib, "_TURNS_KEPT_IN_MEMORY", 100)
+    monkeypatch.setattr(split_lib, "MAX_HELD_OUT", 5)
+    large, small = chats(range(900)), chats(range(-100, 0))
+    dialogs = split(Sources([large, small]), None, 0.1, 0)
+    assert len(dialogs.validation) == 5
+    training = ids(dialogs.training)
+    assert sorted(training + ids(dialogs.validation)) == list(range(-100, 900))
+    for start in range(0, 900, 100):
+        assert 8 <= sum(id < 0 for id in training[start : start + 100]) <= 12
+    small.clear()
+    assert min(ids(dialogs.training)) >= 0, "it reads its sources again, and holds no copy"
+
+
+def test_given_validation_data_is_used_whole_and_is_part_of_the_fingerprint():
+    dialogs = split(chats(range(5)), chats("ab"), 0.1, 0)
+    assert (ids(dialogs.training), ids(dialogs.validation)) == ([0, 1, 2, 3, 4], ["a", "b"])
+    assert dialogs.fingerprint == split(chats(range(5)), chats("ab"), 0.1, 0).fingerprint
+    assert dialogs.fingerprint != split(chats(range(5)), chats("ac"), 0.1, 0).fingerprint
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [(chats([1, 1]), "One dialog"), ([Dialog(1, (Turn("user", "hi"),))], "No dialog"), ([], "No")],
+)
+def test_too_little_data_is_refused(data, message):
+    with pytest.raises(InputError, match=message):
+        split(data, None, 0.1, 0)
