@@ -139,4 +139,4 @@ class Index(tf.Module):
         self.table.insert(distinct, values[first].astype(np.int32))
 
     def __call__(self, keys: tf.Tensor) -> tf.Tensor:
-        return self.table.lookup(keys)
+        return tf.ensure_shape(self.table.lookup(keys), keys.shape)
