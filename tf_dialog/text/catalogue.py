@@ -55,6 +55,7 @@ class Catalogue(tf.Module):
         numeric = _numeric_types(pairs)
         rows, owners, identifying = _rows(knowledge_base, entry_of, numeric)
         self.identifying_types = sorted(identifying)
+        self.numeric_types = sorted(numeric)
         self.key_types = list(knowledge_base.tables) or [DEFAULT_KEY]
         self.entries = Entries(
             *map(_store, (values[kept], types[kept], tf.gather(type_names, kept))),

@@ -13,6 +13,7 @@ import tensorflow as tf
 Table = TypeVar("Table", bound=tuple)
 
 MULTIPLIER = 0x2545F4914F6CDD1D
+_OTHER_MULTIPLIER = 0x5851F42D4C957F2D
 LAST = np.iinfo(np.int32).max
 
 
@@ -27,6 +28,13 @@ def mix(first: tf.Tensor, *others: tf.Tensor) -> tf.Tensor:
     for other in others:
         key = key * MULTIPLIER + tf.cast(other, tf.int64)
     return key
+
+
+def sequence_keys(items: tf.Tensor, groups: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """Returns one key for each group's items in their order. Groups are consecutive."""
+    powers = tf.math.cumprod(tf.ones_like(items) * _OTHER_MULTIPLIER)
+    place = indices(groups) - search(groups, groups)
+    return tf.math.unsorted_segment_sum(items * tf.gather(powers, place), groups, size)
 
 
 def ones(mask: tf.Tensor) -> tf.Tensor:
@@ -103,6 +111,13 @@ def dense_rank(values: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
 
 def ascending(values: tf.Tensor) -> tf.Tensor:
     return tf.reverse(tf.math.top_k(values, tf.size(values)).values, [0])
+
+
+def argsort(values: tf.Tensor) -> tf.Tensor:
+    """Returns the stable ascending order of int32s."""
+    return tf.cast(
+        ascending(tf.cast(values, tf.int64) * 2**32 + tf.cast(indices(values), tf.int64)), tf.int32
+    )
 
 
 def log_sum_exp(values: tf.Tensor, groups: tf.Tensor, size: tf.Tensor) -> tf.Tensor:

@@ -35,8 +35,7 @@ class Lookup(NamedTuple):
 
 def number_values(history: History) -> Lookup:
     values = flat.stack(history.mentions, history.subjects, history.facts)
-    order = tf.cast(values.turn, tf.int64) * 2**32 + tf.cast(flat.indices(values.turn), tf.int64)
-    values = flat.take(values, flat.ascending(order) % 2**32)
+    values = flat.take(values, flat.argsort(values.turn))
     dialog = tf.gather(history.turns.dialog, values.turn)
     first, _ = flat.firsts(flat.mix(dialog, values.value))
     dialog, values = tf.gather(dialog, first), flat.take(values, first)

@@ -1,0 +1,5 @@
+"""The default model: chooses a typed template, then points at a value for each of its slots."""
+
+from tf_dialog.models.pointer.model import Pointer, PointerSettings
+
+__all__ = ["Pointer", "PointerSettings"]

@@ -1,0 +1,144 @@
+"""Scores templates, and the choices for their slots."""
+
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from tf_dialog.models.pointer import choices
+from tf_dialog.models.pointer import options as options_lib
+from tf_dialog.models.pointer.choices import Menu, Requests
+from tf_dialog.models.pointer.encoder import Encoded
+from tf_dialog.models.pointer.weights import Weighted
+from tf_dialog.preprocessing.tables import Tables
+
+# Until the logs show otherwise, nobody is expected to type gibberish.
+_STRANGE_PRIOR = -6.0
+
+
+class TemplateHead(Weighted):
+    """Gives each query a vector and the log-probability of each template, and of any other."""
+
+    def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
+        super().__init__(settings.seed + 1, **kwargs)
+        self.settings = settings
+        state = settings.state_size
+        self.summary = self.table(tables.type_count * options_lib.SUMMARIES, state)
+        self.hidden = self.dense(state, state)
+        self.projection = self.dense(state, settings.embedding_size)
+        self.biases = self.table(tables.template_count + 1, 1)
+        self.signals = self.dense(state, 2)
+
+    def call(
+        self, states: tf.Tensor, summary: tf.Tensor, templates: tf.Tensor, training: bool = False
+    ) -> tuple[tf.Tensor, tf.Tensor]:
+        summary = tf.reshape(tf.cast(summary, tf.float32), [-1, self.summary.shape[0]])
+        states = self.drop(states, self.settings.dropout, training)
+        hidden = states + tf.nn.relu(self.hidden(states) + tf.matmul(summary, self.summary))
+        logits = tf.matmul(self.projection(hidden), templates, transpose_b=True)
+        return hidden, tf.nn.log_softmax(logits + tf.reshape(self.biases, [-1]))
+
+    def expect(self, states: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns the logits that the assistant waits, and that the user types unknown words."""
+        waits, strange = tf.unstack(self.signals(states), 2, axis=1)
+        return waits, strange + _STRANGE_PRIOR
+
+
+class Scores(NamedTuple):
+    """The logits of a menu's three lists, and each request's vector for ending a copy."""
+
+    options: tf.Tensor
+    constants: tf.Tensor
+    copies: tf.Tensor
+    enders: tf.Tensor
+
+
+class SlotHead(Weighted):
+    """One pointer for all types. A slot is often hidden from it in training, so that it learns
+    to choose within a type without knowing which, and can then fill slots that it never saw."""
+
+    def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
+        super().__init__(settings.seed + 2, **kwargs)
+        self.settings = settings
+        self.slot_types, self.is_argument = tables.slot_types, tables.is_argument
+        self.can_copy = bool(tables.copies.any())
+        width, state, sentence = settings.pointer_size, settings.state_size, settings.sentence_size
+        self.slots = self.table(tables.generic_slot + 1, state)
+        self.slot_kinds = self.table(tables.type_count, state)
+        self.request = self.dense(state + settings.embedding_size, state)
+        self.asking = self.dense(state, 3 * width)
+        self.codes = self.table(options_lib.feature_count(tables) * options_lib.LEVELS, width, 0.1)
+        self.types = self.table(tables.type_count, width)
+        self.mention = self.dense(sentence, 3 * width)
+        self.context = self.dense(state, 2 * width)
+        self.option = self.dense(width, width)
+        self.constants = self.table(len(tables.constant_names), width)
+        self.ages = self.table(len(choices.COPY_AGES) + 1, width)
+        self.lengths = self.table(choices.MAX_COPIED_UNITS, width)
+
+    def call(
+        self,
+        encoded: Encoded,
+        hidden: tf.Tensor,
+        requests: Requests,
+        menu: Menu,
+        training: bool = False,
+    ) -> Scores:
+        slot = self.rows(self.slots, requests.slot) + self.rows(
+            self.slot_kinds, tf.gather(self.slot_types, requests.slot)
+        )
+        features = menu.features
+        types = self.rows(self.types, features.type_id)
+        if training:
+            rate = self.settings.slot_dropout
+            is_shown = (self.uniform(requests.slot) >= rate) | tf.gather(
+                self.is_argument, requests.slot
+            )
+            slot = tf.where(tf.expand_dims(is_shown, 1), slot, 0.0)
+            types = tf.where(tf.expand_dims(self.uniform(features.type_id) >= rate, 1), types, 0.0)
+        asked = tf.concat(
+            [tf.gather(hidden, requests.query), tf.gather(encoded.templates, requests.template)], 1
+        )
+        chooser, starter, ender = tf.split(
+            self.asking(tf.nn.relu(self.request(asked) + slot)), 3, 1
+        )
+
+        as_mention, as_start, _ = tf.split(self.mention(encoded.units), 3, 1)
+        around_mention, around_start = tf.split(self.context(encoded.step_states), 2, 1)
+        codes = tf.reshape(
+            tf.one_hot(features.codes, options_lib.LEVELS), [-1, self.codes.shape[0]]
+        )
+        described = tf.matmul(codes, self.codes) + types
+        described += tf.gather(as_mention, features.unit) + tf.gather(around_mention, features.step)
+        described = tf.nn.relu(described)
+        described += self.option(described)
+
+        def score(vectors: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
+            return (
+                tf.reduce_sum(tf.gather(vectors, owners) * keys, 1)
+                * self.settings.pointer_size**-0.5
+            )
+
+        copies = tf.zeros([0])
+        if self.can_copy:
+            starts = tf.gather(as_start, menu.copy_unit + 1) + tf.gather(
+                around_start, menu.copy_step + 1
+            )
+            copies = score(
+                starter, menu.copy_request, tf.nn.relu(starts + self.rows(self.ages, menu.copy_age))
+            )
+        return Scores(
+            score(chooser, menu.option_request, tf.gather(described, menu.option)),
+            score(chooser, menu.constant_request, self.rows(self.constants, menu.constant)),
+            copies,
+            ender,
+        )
+
+    def end(
+        self, encoded: Encoded, enders: tf.Tensor, ends: tf.Tensor, is_end: tf.Tensor
+    ) -> tf.Tensor:
+        """Returns the log-probability of each of a copy's possible `ends`."""
+        width = self.settings.pointer_size
+        as_end = self.mention(tf.gather(encoded.units, tf.reshape(ends + 1, [-1])))[:, 2 * width :]
+        keys = tf.reshape(as_end, [-1, choices.MAX_COPIED_UNITS, width]) + self.lengths
+        logits = tf.reduce_sum(tf.expand_dims(enders, 1) * keys, 2) * width**-0.5
+        return tf.nn.log_softmax(tf.where(is_end, logits, -1e4))

@@ -1,0 +1,297 @@
+"""The pointer model: log P(reply) = log P(template) + the sum of log P(value | slot)."""
+
+import dataclasses
+import math
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.knowledge_base import KnowledgeBase
+from tf_dialog.models.base import DialogModel, Settings, Suggestions
+from tf_dialog.models.pointer import choices, filling, inputs, labels
+from tf_dialog.models.pointer import options as options_lib
+from tf_dialog.models.pointer.encoder import Encoded, Encoder
+from tf_dialog.models.pointer.heads import SlotHead, TemplateHead
+from tf_dialog.preprocessing.preprocessor import Preprocessor
+from tf_dialog.preprocessing.tables import NONE
+from tf_dialog.text import flat
+from tf_dialog.text.delexicalizer import History, Parsed
+from tf_dialog.text.phrasebook import Phrasebook
+from tf_dialog.text.queries import Queries
+from tf_dialog.text.turns import ASSISTANT, CALL, USER
+
+_TEMPLATES_FILLED = 8
+# The assumed share of turns that are gibberish, against which expected new words are weighed.
+_GIBBERISH = 0.03
+# In `rank`: given that a slot's value is none that the dialog offers, how unlikely any one is.
+_UNMENTIONED = 3.0
+
+
+@dataclasses.dataclass(frozen=True)
+class PointerSettings(Settings):
+    """The pointer's settings.
+
+    Attributes:
+        embedding_size: Of words, types and templates.
+        sentence_size: Of the convolutions.
+        state_size: Of the LSTM.
+        pointer_size: Of the vectors by which slots and values are compared.
+        dropout: Of activations.
+        word_dropout: The share of words, types and earlier templates hidden in training.
+        value_dropout: The share of users' values known by their type alone, as new ones will be.
+        slot_dropout: The share of slots that the pointer fills without being told which.
+    """
+
+    embedding_size: int = 64
+    sentence_size: int = 64
+    state_size: int = 128
+    pointer_size: int = 48
+    dropout: float = 0.1
+    word_dropout: float = 0.08
+    value_dropout: float = 0.4
+    slot_dropout: float = 0.3
+
+
+class _Reading(NamedTuple):
+    described: inputs.Described
+    encoded: Encoded
+    options: options_lib.Options
+    summary: tf.Tensor
+    states: tf.Tensor
+    hidden: tf.Tensor
+    templates: tf.Tensor
+
+
+@keras.saving.register_keras_serializable(package="tf_dialog")
+class Pointer(DialogModel):
+    """Chooses a template, then fills each slot by pointing at a value that the dialog has seen.
+
+    Example:
+        preprocessor = Preprocessor(knowledge_base)
+        preprocessor.adapt(dialogs)
+        model = Pointer(preprocessor)
+        model.compile(keras.optimizers.Adam(3e-3))
+        model.fit(model.batches(dialogs), epochs=10)
+    """
+
+    settings_class = PointerSettings
+
+    def __init__(
+        self, preprocessor: Preprocessor, settings: PointerSettings | None = None, **kwargs: Any
+    ):
+        super().__init__(preprocessor, settings, **kwargs)
+        self.encoder = Encoder(preprocessor.tables, self.settings)
+        self.template_head = TemplateHead(preprocessor.tables, self.settings)
+        self.slot_head = SlotHead(preprocessor.tables, self.settings)
+        self.built = True
+
+    @classmethod
+    def make_preprocessor(cls, knowledge_base: KnowledgeBase, settings: Settings) -> Preprocessor:
+        return Preprocessor(knowledge_base, settings.min_dialogs)
+
+    def planned_epochs(self, steps_per_epoch: int) -> int:
+        return self.settings.epochs or max(8, min(60, math.ceil(600 / steps_per_epoch)))
+
+    def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
+        tables = self.preprocessor.tables
+        templates = [*range(tables.template_count), None]
+        return [
+            (self.encoder.templates, templates),
+            (self.template_head.biases, templates),
+            (self.slot_head.slots, tables.slot_names),
+            (self.slot_head.constants, tables.constant_names),
+        ]
+
+    def featurize(self, history: History) -> dict[str, Any]:
+        return labels.training_batch(history, self.preprocessor.tables)
+
+    def call(self, batch: dict[str, Any], training: bool = False) -> dict[str, tf.Tensor]:
+        turns, requests, menu, answers = (
+            batch[name] for name in ("inputs", "requests", "menu", "answers")
+        )
+        encoded = self.encoder.call(turns, training)
+        states = tf.gather(
+            encoded.states, batch["query_steps"] * turns.size + batch["query_dialogs"]
+        )
+        hidden, templates = self.template_head.call(
+            states, batch["summary"], encoded.templates, training
+        )
+        loss = -tf.reduce_sum(templates * tf.one_hot(answers, templates.shape[1]))
+
+        scores = self.slot_head.call(encoded, hidden, requests, menu, training)
+        logits, count = tf.concat(scores[:3], 0), tf.size(requests.slot)
+        owners = tf.concat([menu.option_request, menu.constant_request, menu.copy_request], 0)
+        right = flat.log_sum_exp(tf.where(batch["is_right"], logits, -1e4), owners, count)
+        slot_losses = flat.log_sum_exp(logits, owners, count) - right
+        loss += tf.reduce_sum(slot_losses) + self._signal_loss(encoded, turns, batch["is_strange"])
+        if self.slot_head.can_copy:
+            enders = tf.gather(scores.enders, batch["span_requests"])
+            ends = self.slot_head.end(encoded, enders, batch["span_ends"], batch["span_is_end"])
+            loss -= tf.reduce_sum(
+                ends * tf.one_hot(batch["span_lengths"], choices.MAX_COPIED_UNITS)
+            )
+
+        is_wrong = tf.cast((slot_losses > math.log(2)) | batch["is_lost"], tf.int32)
+        is_filled = tf.math.unsorted_segment_sum(is_wrong, requests.query, tf.size(answers)) < 1
+        is_chosen = tf.equal(tf.argmax(templates[:, :-1], 1, tf.int32), answers)
+        return {
+            "loss": loss / tf.cast(tf.size(answers), tf.float32),
+            "correct": tf.cast(is_chosen & is_filled, tf.float32),
+        }
+
+    def _signal_loss(
+        self, encoded: Encoded, turns: inputs.Inputs, is_strange: tf.Tensor
+    ) -> tf.Tensor:
+        """Teaches, before each step, who goes next and whether the user will type unknown words."""
+        before = turns.step_numbers * turns.size + turns.step_dialogs
+        is_reply = tf.equal(turns.step_roles, ASSISTANT) | tf.equal(turns.step_roles, CALL)
+        # After a dialog's last reply the assistant waits too.
+        is_last = tf.pad(turns.step_numbers, [[0, 1]])[1:] < 1
+        after = tf.gather(before, flat.ones(is_last & is_reply)) + turns.size
+        waits, strange = self.template_head.expect(
+            tf.gather(encoded.states, tf.concat([before, after], 0))
+        )
+        waited = tf.pad(~is_reply, [[0, tf.size(after)]], constant_values=True)
+        user = flat.ones(tf.equal(turns.step_roles, USER))
+        truths = tf.concat([waited, tf.gather(is_strange, user)], 0)
+        logits = tf.concat([waits, tf.gather(strange, user)], 0)
+        return tf.reduce_sum(
+            tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(truths, tf.float32), logits)
+        )
+
+    def suggest(self, history: History, queries: Queries, phrasebook: Phrasebook) -> Suggestions:
+        tables = self.preprocessor.tables
+        reading = self._read(history, queries)
+        lacking = tf.matmul(1 - tf.cast(reading.summary[:, :, 0], tf.float32), tables.needs)
+        usable = (lacking < 1) & phrasebook.allowed
+        kept = min(_TEMPLATES_FILLED, tables.template_count)
+        chances, templates = tf.math.top_k(
+            tf.where(usable, tf.exp(reading.templates[:, :-1]) + 1e-20, 0.0), kept
+        )
+
+        size = tf.size(templates)
+        owner, requests = choices.requests_for(
+            tf.range(size) // kept, tf.reshape(templates, [-1]), tables
+        )
+        offer, scores = self._offer(history, queries, reading, requests)
+        places = reading.described.places
+        fills = filling.fill(
+            history, reading.encoded, places, requests, offer, scores, self.slot_head, tables
+        )
+        fitting = tf.where(filling.repeated(fills, owner, requests, tables), 0.0, fills.probability)
+        chances *= tf.reshape(tf.math.unsorted_segment_prod(fitting, owner, size), [-1, kept])
+
+        cell = (
+            owner * phrasebook.width
+            + requests.slot
+            - tf.gather(tables.template_splits, requests.template)
+        )
+        fill = tf.math.unsorted_segment_sum(flat.indices(cell) + 1, cell, size * phrasebook.width)
+        fill = tf.reshape(fill, [-1, kept, phrasebook.width])
+        return Suggestions(
+            templates,
+            chances * tf.expand_dims(self._trust(history, queries, reading), 1),
+            tf.gather(tf.pad(fills.text, [[1, 0]], constant_values=""), fill),
+            tf.gather(tf.pad(fills.turn, [[1, 0]], constant_values=-1), fill),
+            self.template_head.expect(reading.states)[0] > 0,
+        )
+
+    def rank(
+        self,
+        history: History,
+        queries: Queries,
+        candidates: Parsed,
+        lists: tf.Tensor,
+        group: tf.Tensor,
+    ) -> tf.Tensor:
+        tables, reading = self.preprocessor.tables, self._read(history, queries)
+        recognizer = tables.recognizer
+        readings = flat.stack(
+            recognizer.exact(candidates, flat.indices(lists)), recognizer.near(candidates)
+        )
+        claims = recognizer.claims(candidates, readings.text, readings.wording)
+        reading_list = tf.gather(lists, readings.text)
+
+        # Each distinct slot of a list is asked for once at each of the list's queries.
+        asked = choices.Requests(
+            *(tf.gather(x, claims.reading) for x in (reading_list, readings.template)), claims.slot
+        )
+        first, claim_slot = flat.firsts(flat.mix(*asked))
+        member = tf.range(tf.size(first) * group)
+        requests = flat.take(asked, tf.gather(first, member // group))
+        requests = requests._replace(query=requests.query * group + member % group)
+        values = self._claimed(history, queries, reading, requests, claim_slot, claims.value, group)
+
+        by_list = tf.reshape(reading.templates, [-1, group, tables.template_count + 1])
+        scores = tf.gather_nd(
+            tf.transpose(by_list, [0, 2, 1]), tf.stack([reading_list, readings.template], 1)
+        )
+        scores += tf.math.unsorted_segment_sum(values, claims.reading, tf.size(reading_list))
+        return flat.log_sum_exp(
+            scores - tf.expand_dims(readings.penalty, 1), readings.text, tf.size(lists)
+        )
+
+    def _claimed(
+        self,
+        history: History,
+        queries: Queries,
+        reading: _Reading,
+        requests: choices.Requests,
+        slots: tf.Tensor,
+        values: tf.Tensor,
+        group: tf.Tensor,
+    ) -> tf.Tensor:
+        """Returns `[claims, group]`: the log-probability that each slot has the claimed value."""
+        offer, scores = self._offer(history, queries, reading, requests)
+        request, count = offer.menu.option_request, tf.size(requests.slot)
+        none = tf.gather(scores.constants, flat.ones(tf.equal(offer.menu.constant, NONE)))
+        # The generic slot has options of every type, and each competes within its own.
+        kind, kinds = flat.group(flat.mix(request, offer.values.type))
+        rivals = tf.gather(flat.log_sum_exp(scores.options, kind, kinds), kind)
+        options = scores.options - rivals - tf.nn.softplus(tf.gather(none, request) - rivals)
+        unmentioned = (
+            -tf.nn.softplus(flat.log_sum_exp(scores.options, request, count) - none) - _UNMENTIONED
+        )
+
+        first, claim = flat.firsts(flat.mix(slots, values))
+        keys = flat.mix(tf.gather(slots, first), tf.gather(values, first))
+        matched = flat.join_min(
+            keys, flat.indices(keys), flat.mix(request // group, offer.values.value)
+        )
+        hit = flat.ones(matched < flat.LAST)
+        cell = tf.gather(matched, hit) * group + tf.gather(request, hit) % group
+        mentioned = flat.log_sum_exp(tf.gather(options, hit), cell, tf.size(keys) * group)
+        floor = tf.gather(tf.reshape(unmentioned, [-1, group]), tf.gather(slots, first))
+        return tf.gather(
+            tf.maximum(tf.minimum(tf.reshape(mentioned, [-1, group]), 0.0), floor), claim
+        )
+
+    def _read(self, history: History, queries: Queries) -> _Reading:
+        tables = self.preprocessor.tables
+        described = inputs.describe(history, tables)
+        encoded = self.encoder.call(described.inputs)
+        options = options_lib.collect(history, queries, tables)
+        summary = options_lib.summarize(options, queries, tables)
+        states = tf.gather(encoded.states, queries.steps * history.size + queries.dialog)
+        hidden, templates = self.template_head.call(states, summary, encoded.templates)
+        return _Reading(described, encoded, options, summary, states, hidden, templates)
+
+    def _offer(
+        self, history: History, queries: Queries, reading: _Reading, requests: choices.Requests
+    ) -> tuple[choices.Offer, Any]:
+        places, tables = reading.described.places, self.preprocessor.tables
+        offer = choices.offer(history, queries, reading.options, requests, places, tables)
+        return offer, self.slot_head.call(reading.encoded, reading.hidden, requests, offer.menu)
+
+    def _trust(self, history: History, queries: Queries, reading: _Reading) -> tf.Tensor:
+        """Discounts a reply to mostly unknown words, unless those were to be expected there."""
+        last = tf.where(queries.steps > 0, flat.search(history.steps.turn, queries.turn), 0)
+        is_strange = tf.gather(tf.pad(reading.described.is_strange, [[1, 0]]), last)
+        before = tf.maximum(queries.steps - 1, 0) * history.size + queries.dialog
+        expected = tf.sigmoid(
+            self.template_head.expect(tf.gather(reading.encoded.states, before))[1]
+        )
+        return tf.where(is_strange, expected / (expected + _GIBBERISH) + 1e-6, 1.0)

@@ -1,0 +1,202 @@
+"""The values that a slot could be filled with, described without their words.
+
+An option is described by how it came up: who named it or its row, how lately, and how its row
+ranks. No feature depends on the order of a result's rows or fields.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import tensorflow as tf
+
+from tf_dialog.preprocessing.tables import Tables
+from tf_dialog.text import flat, quantities
+from tf_dialog.text.delexicalizer import History, Values
+from tf_dialog.text.queries import Queries
+from tf_dialog.text.turns import ASSISTANT, CALL, USER
+
+LEVELS = 5
+SUMMARIES = 4
+# A time is a step, counted from 1, and a place in it. 0 is never.
+_STEP = 2**15
+_AGES = [1, 2, 3, 5]
+_USER, _ASSISTANT, _FIRST_OFFER, _CALL, _RESULT, _USER_UNIT = range(6)
+
+
+class Options(NamedTuple):
+    """Each distinct typed value of each row that a query has seen, in the order of the queries.
+
+    Attributes:
+        values: Its latest occurrence.
+        query, type_id: Indices.
+        own_time: When that was; 0 for a cell that only the catalogue gave.
+        times: `[N, 6]`, when the value last came up in each way; and the user's unit, plus one.
+        row_times: The same for whatever identifies its row.
+    """
+
+    values: Values
+    query: tf.Tensor
+    type_id: tf.Tensor
+    own_time: tf.Tensor
+    times: tf.Tensor
+    row_times: tf.Tensor
+
+
+class Features(NamedTuple):
+    """For each option: categorical `codes`, its type, and the user's last mention of it.
+
+    `unit` and `step` count from 1, and are 0 if the user never named the value.
+    """
+
+    codes: tf.Tensor
+    type_id: tf.Tensor
+    unit: tf.Tensor
+    step: tf.Tensor
+
+
+def feature_count(tables: Tables) -> int:
+    return 25 + 4 * len(tables.sortable_types)
+
+
+def collect(history: History, queries: Queries, tables: Tables) -> Options:
+    values, units = history.values(), history.parsed.units
+    is_related = flat.indices(values.turn) >= tf.size(values.turn) - tf.size(history.related.turn)
+    step = tf.gather(history.steps.number, tf.gather(history.turns.step, values.turn)) + 1
+    place = tf.maximum(values.unit - flat.search(units.text, values.turn), 0)
+    time = tf.where(is_related, 0, step * _STEP + place)
+    role = tf.where(is_related, -1, tf.gather(history.turns.role, values.turn))
+    is_user, is_assistant, is_call = (tf.equal(role, each) for each in (USER, ASSISTANT, CALL))
+    is_result = ~(is_user | is_assistant | is_call)
+    ways = tf.stack([is_user, is_assistant, is_assistant, is_call, is_result, is_user], 1)
+    times = tf.where(
+        ways, tf.stack([time, time, flat.LAST - time, time, time, values.unit + 1], 1), 0
+    )
+
+    order = flat.argsort(values.turn)
+    turns = tf.gather(values.turn, order)
+    query, seen = flat.expand(flat.search(turns, queries.start), flat.search(turns, queries.turn))
+    seen = tf.gather(order, seen)
+    by_value, value_count = flat.group(flat.mix(query, tf.gather(values.value, seen)))
+    times = tf.math.unsorted_segment_max(tf.gather(times, seen), by_value, value_count)
+
+    # A newer result for a row's field replaces older ones, and any result the catalogue's cell.
+    field = flat.mix(query, tf.gather(flat.mix(values.entity, values.type), seen))
+    time = tf.gather(time, seen)
+    is_current = tf.equal(time, flat.group_max(time, field)) | tf.equal(
+        tf.gather(values.entity, seen), 0
+    )
+    current = flat.ones(is_current)
+    by_option, option_count = flat.group(tf.gather(flat.mix(field, by_value), current))
+    latest = tf.math.unsorted_segment_max(current, by_option, option_count)
+
+    values, query = flat.take(values, tf.gather(seen, latest)), tf.gather(query, latest)
+    times, type_id = tf.gather(times, tf.gather(by_value, latest)), tables.find_type(values.type)
+    identifies = tf.gather(tables.is_identifying, type_id) & tf.not_equal(values.entity, 0)
+    own_time = tf.gather(time, latest)
+    row_times = tf.where(tf.expand_dims(identifies, 1), times, 0)
+    # A row is as new as its newest result, even where nothing identifies it.
+    row_times = tf.where(np.arange(6) == _RESULT, tf.expand_dims(own_time, 1), row_times)
+    row_times = flat.group_max(row_times, flat.mix(query, values.entity))
+    row_times = tf.where(tf.expand_dims(tf.equal(values.entity, 0), 1), 0, row_times)
+    return Options(values, query, type_id, own_time, times, row_times)
+
+
+def summarize(options: Options, queries: Queries, tables: Tables) -> tf.Tensor:
+    """Returns `[Q, types, SUMMARIES]`: whether a query has a value of each type at all, from the
+    user, from the user's last turn, and in a row of the last result that was not yet offered."""
+    steps = tf.gather(queries.steps, options.query)
+    by_user, in_result = options.times[:, _USER], options.row_times[:, _RESULT]
+    is_fresh = tf.equal(in_result, flat.group_max(in_result, options.query)) & (in_result > 0)
+    flags = [
+        steps > 0,
+        by_user > 0,
+        by_user >= steps * _STEP,
+        is_fresh & (options.row_times[:, _ASSISTANT] < in_result),
+    ]
+    cell = options.query * tables.type_count + options.type_id
+    size = tf.size(queries.turn) * tables.type_count
+    summary = tf.math.unsorted_segment_max(tf.cast(tf.stack(flags, 1), tf.uint8), cell, size)
+    return tf.reshape(summary, [-1, tables.type_count, SUMMARIES])
+
+
+def describe(
+    history: History,
+    queries: Queries,
+    options: Options,
+    rows: tf.Tensor,
+    places: tf.Tensor,
+    tables: Tables,
+) -> Features:
+    """Describes the chosen options, which must include all of a query's options of their type."""
+    values, query, type_id, own_time, times, row_times = flat.take(options, rows)
+    user, assistant, first_offer, call, result, unit = tf.unstack(times, 6, axis=1)
+    row_user, row_assistant, row_first_offer, row_call, row_result, _ = tf.unstack(
+        row_times, 6, axis=1
+    )
+    lasts = [user, assistant, call, result, own_time, row_user, row_assistant, row_result]
+    recencies = lasts + [
+        tf.maximum(user, assistant),
+        tf.maximum(tf.maximum(row_user, row_assistant), row_call),
+        first_offer,
+        row_first_offer,
+        tf.where(first_offer > 0, flat.LAST - first_offer, 0),
+        tf.where(row_first_offer > 0, flat.LAST - row_first_offer, 0),
+    ]
+    of_type = flat.mix(query, values.type)
+    # Within one field of one row, order is that of a list, and means something.
+    ranked = [(tf.stack(recencies, 1), of_type)]
+    ranked.append(
+        (
+            tf.expand_dims(flat.LAST - values.turn, 1)
+            * tf.cast(tf.expand_dims(row_result > 0, 1), tf.int32),
+            flat.mix(of_type, values.entity),
+        )
+    )
+    if len(tables.sortable_types):
+        numbers = tf.gather(_row_numbers(options, tables), rows)
+        both_ways = tf.stack([numbers, tf.where(numbers > 0, 2**32 - numbers, 0)], 2)
+        unoffered = tf.where(
+            tf.reshape(row_assistant > 0, [-1, 1, 1]), tf.constant(0, tf.int64), both_ways
+        )
+        columns = tf.reshape(
+            tf.concat([both_ways, unoffered], 2), [-1, 4 * len(tables.sortable_types)]
+        )
+        ranked.append((columns, flat.mix(of_type, row_result)))
+
+    steps = tf.expand_dims(tf.gather(queries.steps, query), 1)
+    last = tf.stack(lasts, 1)
+    ages = tf.where(
+        last > 0, tf.raw_ops.Bucketize(input=steps + 1 - last // _STEP, boundaries=_AGES), 0
+    )
+    flags = tf.stack([row_assistant > row_result, tf.equal(values.entity, 0)], 1)
+    codes = tf.concat([ages, tf.cast(flags, tf.int32), _rank_codes(ranked)], 1)
+
+    unit_steps = tf.gather(history.turns.step, history.parsed.units.text)
+    place, step = (tf.gather(tf.pad(column + 1, [[1, 0]]), unit) for column in (places, unit_steps))
+    return Features(tf.cast(codes, tf.uint8), type_id, place, step)
+
+
+def _row_numbers(options: Options, tables: Tables) -> tf.Tensor:
+    """Returns `[N, sortable types]`: the numbers in each option's row, as ordinals, or 0."""
+    in_row = tf.not_equal(options.values.entity, 0)
+    is_of_type = tf.equal(tf.expand_dims(options.type_id, 1), tables.sortable_types)
+    cell = flat.ones(tf.reduce_any(is_of_type, 1) & in_row)
+    ordinals = tf.expand_dims(quantities.ordinals(tf.gather(options.values.spelling, cell)), 1)
+    row, row_count = flat.group(flat.mix(options.query, options.values.entity))
+    numbers = tf.where(tf.gather(is_of_type, cell), ordinals, 0)
+    return tf.gather(
+        tf.maximum(tf.math.unsorted_segment_max(numbers, tf.gather(row, cell), row_count), 0), row
+    )
+
+
+def _rank_codes(ranked: list[tuple[tf.Tensor, tf.Tensor]]) -> tf.Tensor:
+    """Ranks each column within groups, in one sort: 1 for the largest and so on, 0 for a zero."""
+    values = tf.concat([tf.cast(columns, tf.int64) for columns, _ in ranked], 1)
+    width = values.shape[1]
+    groups = tf.stack([flat.group(keys)[0] for _, keys in ranked], 1)
+    owner = np.repeat(np.arange(len(ranked)), [columns.shape[1] for columns, _ in ranked])
+    groups = tf.gather(groups, owner, axis=1) * width + np.arange(width, dtype=np.int32)
+    ranks = tf.reshape(
+        flat.dense_rank(tf.reshape(values, [-1]), tf.reshape(groups, [-1])), [-1, width]
+    )
+    return tf.where(values > 0, tf.minimum(ranks + 1, LEVELS - 1), 0)

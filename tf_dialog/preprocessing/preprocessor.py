@@ -1,0 +1,90 @@
+"""The default model's preprocessor."""
+
+import dataclasses
+
+import keras
+
+from tf_dialog.preprocessing import induction, wording
+from tf_dialog.preprocessing.base import BasePreprocessor
+from tf_dialog.preprocessing.corpus import Data, grown
+from tf_dialog.preprocessing.evidence import Evidence
+from tf_dialog.preprocessing.tables import Tables
+
+_MAX_WORDS = 30_000
+_MAX_TYPES = 2_000
+_MAX_TEMPLATES = 5_000
+_MAX_SORTABLE = 8
+_NEARLY_ALL = 0.95
+_FILLER_SHARE = 0.15
+
+
+@keras.saving.register_keras_serializable(package="tf_dialog")
+class Preprocessor(BasePreprocessor[Tables]):
+    """Learns the words, types and typed templates that `Pointer` works with.
+
+    It also works out which fields identify or rank rows, which matches in replies are plain
+    wording, and which values and synonyms the knowledge base lacks.
+    """
+
+    def _learn(self, data: Data) -> None:
+        known, least = self.inventory, self.min_dialogs
+        listed = [name.strip().lower() for name in dict(self.knowledge_base.typed_values())]
+        evidence = Evidence(data, self.delexicalizer)
+        fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, least))
+        replies = wording.without_fixed(evidence.replies, fixed)
+        values = wording.recurring_values(evidence, set(listed), least)
+        values = grown(known.values, values + wording.missing_values(evidence, replies, least))
+        synonyms = grown(known.synonyms, wording.synonyms(evidence, replies, least))
+        if (values, synonyms) != (known.values, known.synonyms):
+            self.inventory = dataclasses.replace(known, values=values, synonyms=synonyms)
+            self._delexicalizer = None
+            evidence = Evidence(data, self.delexicalizer)
+            fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, least))
+            replies = wording.without_fixed(evidence.replies, fixed)
+        self.delexicalizer.set_fixed_wording(fixed)
+
+        fields = evidence.types.recurring(least)[:_MAX_TYPES]
+        identifying, sortable = self._kinds_of_fields(evidence, fields)
+        found = [
+            *induction.text_templates(replies, identifying, least),
+            *induction.call_templates(evidence, least),
+        ]
+        found = sorted(found, key=lambda template: -template.dialogs)[:_MAX_TEMPLATES]
+        used = [slot.type for template in found for slot in template.slots]
+        used += [name for template in found for each in template.arguments for name in each.types]
+        self.inventory = dataclasses.replace(
+            self.inventory,
+            words=grown(known.words, evidence.words.recurring(least)[:_MAX_WORDS]),
+            types=grown(known.types, listed + identifying + fields + used),
+            templates=induction.merged(known.templates, found),
+            fixed_wording=fixed,
+            identifying_types=identifying,
+            sortable_types=grown(known.sortable_types, sortable)[:_MAX_SORTABLE],
+            filler=known.filler or self._filler(evidence),
+        )
+
+    def _kinds_of_fields(
+        self, evidence: Evidence, fields: list[str]
+    ) -> tuple[list[str], list[str]]:
+        """Returns the fields whose values belong to a single row, and the numeric ones."""
+        catalogue = self.delexicalizer.catalogue
+        identifying = [name.strip().lower() for name in catalogue.identifying_types]
+        sortable = []
+        for name in fields:
+            counts = evidence.columns[name]
+            if counts["numeric"] > _NEARLY_ALL * counts["cells"]:
+                sortable.append(name)
+            elif counts["distinct"] > _NEARLY_ALL * counts["cells"]:
+                identifying.append(name)
+        if self.knowledge_base.tables:
+            sortable += [name.strip().lower() for name in catalogue.numeric_types]
+        return grown(self.inventory.identifying_types, identifying), sortable
+
+    def _filler(self, evidence: Evidence) -> str | None:
+        for text in evidence.short_turns.recurring(self.min_dialogs):
+            if text and evidence.user_turns[text] > _FILLER_SHARE * evidence.user_turns.total():
+                return text
+        return None
+
+    def _make_tables(self) -> Tables:
+        return Tables(self.inventory)
