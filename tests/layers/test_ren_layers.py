@@ -1,13 +1,12 @@
 import keras
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from tf_dialog.layers.entity_memory import EntityMemory, EntityMemoryCell
 from tf_dialog.layers.input_encoder import InputEncoder
 from tf_dialog.layers.output_module import OutputModule
+from tf_dialog.layers.unroll import pack
 
 
 def activate(layer, x):
@@ -27,73 +26,64 @@ def numpy_memory(cell, sentences, question):
 
 
 def test_encoder_weights_each_position_and_reuses_the_last(normal, randomize):
-    words = normal(2, 3, 5, 4)
-    mask = normal(2, 3, 5) > -0.3
-    encoder = randomize(InputEncoder(positions=3), words)
-    vectors = encoder.get_weights()[0][[0, 1, 2, 2, 2]]
-    expected = (words * vectors * mask[..., None]).sum(axis=-2)
-    assert_allclose(encoder(words, mask=mask), expected, atol=1e-5)
+    words, splits = normal(7, 4), np.array([0, 5, 5, 7], "int32")
+    encoder = randomize(InputEncoder(positions=3), words, splits)
+    weighted = words * encoder.get_weights()[0][[0, 1, 2, 2, 2, 0, 1]]
+    expected = [weighted[:5].sum(axis=0), np.zeros(4), weighted[5:].sum(axis=0)]
+    assert_allclose(encoder(words, splits), expected, atol=1e-5)
 
 
-def test_encoder_starts_as_a_bag_of_words_and_follows_an_embeddings_mask():
-    embedding = keras.layers.Embedding(4, 3, mask_zero=True)
-    encoded = InputEncoder()(embedding(np.array([[2, 1, 0]])))
-    assert_allclose(encoded[0], embedding.get_weights()[0][1:3].sum(axis=0), atol=1e-6)
+def test_encoder_starts_as_a_bag_of_words(normal):
+    words = normal(3, 4)
+    encoded = InputEncoder()(words, np.array([0, 3], "int32"))
+    assert_allclose(encoded[0], words.sum(axis=0), atol=1e-6)
 
 
 @pytest.mark.parametrize("activation", ["prelu", "relu"])
 @pytest.mark.parametrize("question_dependent", [False, True])
 def test_memory_and_cell_follow_the_equations(normal, randomize, activation, question_dependent):
-    sentences, question = normal(2, 5, 4), normal(2, 4) * question_dependent
-    inputs = (sentences, question) if question_dependent else (sentences,)
+    sentences, question = normal(5, 4), normal(3, 4) * question_dependent
+    spans = [(1, 3), (2, 2), (0, 5)]
+    dialogs = pack(*zip(*spans, strict=True))
+    inputs = (sentences, dialogs, question if question_dependent else None)
     cell = EntityMemoryCell(4, 3, activation, question_dependent)
     memories, gates = randomize(EntityMemory(cell), *inputs)(*inputs, return_gates=True)
-    for row in range(2):
-        expected_memories, expected_gates = numpy_memory(cell, sentences[row], question[row])
-        assert_allclose(memories[row], expected_memories, atol=1e-5)
-        assert_allclose(gates[row], expected_gates, atol=1e-5)
+    for row, (start, stop) in enumerate(spans):
+        expected, expected_gates = numpy_memory(cell, sentences[start:stop], question[row])
+        places = dialogs.after(row, np.arange(len(expected)))
+        assert_allclose(memories.numpy()[places], expected, atol=1e-5)
+        expected_gates = np.reshape(expected_gates, (-1, 3))
+        assert_allclose(gates[dialogs.owner == row], expected_gates, atol=1e-5)
 
     if question_dependent:
-        sentences = np.concatenate([sentences, np.repeat(question[:, None], 5, axis=1)], axis=-1)
-    states = keras.layers.RNN(cell, return_sequences=True)(sentences)
-    assert_allclose(np.reshape(states, (2, 5, 3, 4)), memories[:, 1:], atol=1e-5)
-
-
-@settings(derandomize=True, max_examples=10, deadline=None)
-@given(st.lists(st.booleans(), max_size=5))
-def test_padded_turns_leave_the_memory_alone(is_turn):
-    mask = np.array([is_turn], bool)
-    sentences = np.random.default_rng(0).normal(size=(1, len(is_turn), 4)).astype("float32")
-    memory = EntityMemory(EntityMemoryCell(4, 2))
-    padded, gates = memory(sentences, mask=mask, return_gates=True)
-    assert_allclose(padded[:, -1], memory(sentences[:, mask[0]])[:, -1], atol=1e-5)
-    assert not gates.numpy()[~mask].any()
+        sentences = np.hstack([sentences, np.tile(question[2], (5, 1))])
+    states = keras.layers.RNN(cell, return_sequences=True)(sentences[None])
+    assert_allclose(np.reshape(states, (5, 3, 4)), expected[1:], atol=1e-5)
 
 
 def test_a_memory_of_zeros_stays_finite():
     memory = EntityMemory(EntityMemoryCell(4, 2))
-    sentences = np.zeros((1, 2, 4), "float32")
-    memory(sentences)
+    inputs = np.zeros((2, 4), "float32"), pack([0], [2])
+    memory(*inputs)
     memory.set_weights([np.zeros(weight.shape) for weight in memory.weights])
-    assert np.isfinite(memory(sentences)).all()
+    assert np.isfinite(memory(*inputs)).all()
 
 
 def test_wrong_arguments_are_named(normal):
     with pytest.raises(ValueError, match="positions=0"):
         InputEncoder(0)
     with pytest.raises(ValueError, match="must be 4 wide"):
-        EntityMemory(EntityMemoryCell(4))(normal(1, 2, 5))
+        EntityMemoryCell(4).build((None, 5))
     with pytest.raises(ValueError, match="question_dependent=True"):
-        EntityMemory(EntityMemoryCell(4, question_dependent=True))(normal(1, 2, 4))
+        EntityMemory(EntityMemoryCell(4, question_dependent=True))(normal(2, 4), pack([0], [2]))
 
 
 @pytest.mark.parametrize("activation", ["prelu", "relu"])
 def test_output_module_follows_the_equations(normal, randomize, activation):
-    memory, question = normal(2, 6, 3, 4), normal(2, 6, 4)
+    memory, question = normal(6, 3, 4), normal(6, 4)
     output = randomize(OutputModule(7, activation), memory, question)
     h, r = output.get_weights()[:2]
-    p = np.exp(np.einsum("btzd,btd->btz", memory, question))
-    u = np.einsum("btz,btzd->btd", p / p.sum(axis=-1, keepdims=True), memory)
-    expected = activate(output, question + u @ h) @ r
+    p = np.exp(np.einsum("bzd,bd->bz", memory, question))
+    u = np.einsum("bz,bzd->bd", p / p.sum(axis=-1, keepdims=True), memory)
+    expected = activate(output, question + u @ h) @ r.T
     assert_allclose(output(memory, question), expected, atol=1e-5)
-    assert_allclose(output(memory[:, 0], question[:, 0]), expected[:, 0], atol=1e-5)

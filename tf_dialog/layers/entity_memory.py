@@ -6,7 +6,7 @@ import keras
 import tensorflow as tf
 from keras import ops
 
-from tf_dialog.layers.unroll import unroll
+from tf_dialog.layers.unroll import Sequences, unroll
 
 _NORM_EPSILON = 1e-8
 
@@ -124,9 +124,10 @@ class EntityMemoryCell(keras.layers.Layer):
 class EntityMemory(keras.layers.Layer):
     """Unrolls an `EntityMemoryCell`, with all that needs no memory worked out before the loop.
 
-    >>> memory = EntityMemory(EntityMemoryCell(units=8, blocks=3))
-    >>> tuple(memory(ops.ones((2, 6, 8))).shape)
-    (2, 7, 3, 8)
+    >>> from tf_dialog.layers.unroll import pack
+    >>> memory, dialogs = EntityMemory(EntityMemoryCell(units=8, blocks=3)), pack([0, 4], [4, 6])
+    >>> tuple(dialogs.last(memory(ops.ones((6, 8)), dialogs)).shape)
+    (2, 3, 8)
 
     Args:
         cell: The cell, which holds all the weights.
@@ -136,28 +137,27 @@ class EntityMemory(keras.layers.Layer):
         super().__init__(**kwargs)
         self.cell = cell
 
-    def build(self, sentences_shape: tuple[int, ...]) -> None:
+    def build(self, sentences_shape: tuple[int | None, ...]) -> None:
         if not self.cell.built:
-            width = sentences_shape[-1] * (2 if self.cell.question_dependent else 1)
-            self.cell.build((None, width))
+            self.cell.build((None, self.cell.units * (2 if self.cell.question_dependent else 1)))
 
     def call(
         self,
         sentences: tf.Tensor,
+        sequences: Sequences,
         question: tf.Tensor | None = None,
-        mask: tf.Tensor | None = None,
         return_gates: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         """Reads dialogs turn by turn.
 
         Args:
-            sentences: `[B, T, D]`.
+            sentences: `[S, D]`.
+            sequences: The sentences of each dialog.
             question: `[B, D]`, for a question-dependent cell only.
-            mask: `[B, T]`, false at padded turns, which leave the memory alone.
-            return_gates: Whether to return the gates too, `[B, T, Z]`, zero at padded turns.
+            return_gates: Whether to return the gates of each step too, `[N, Z]`.
 
         Returns:
-            `[B, T + 1, Z, D]`, where index `t` is the memory after the first `t` turns.
+            `[B + N, Z, D]`, the memories that `sequences.after` points into.
         """
         cell = self.cell
         if cell.question_dependent == (question is None):
@@ -165,33 +165,26 @@ class EntityMemory(keras.layers.Layer):
                 "Pass `question` if, and only if, the cell is question-dependent. "
                 f"Received: question_dependent={cell.question_dependent}, question={question}"
             )
-        if mask is None:
-            mask = tf.ones(tf.shape(sentences)[:2], tf.bool)
-        offsets = cell.gate_offsets(sentences, None if question is None else question[:, None])
-        key_terms = cell.key_terms()
+        read = tf.gather(sentences, sequences.rows)
+        asked = None if question is None else tf.gather(question, sequences.owner)
+        offsets, key_terms = cell.gate_offsets(read, asked), cell.key_terms()
 
         def step(
-            memory: tf.Tensor,
-            sentence: tf.Tensor,
-            offset: tf.Tensor,
-            sentence_terms: tf.Tensor,
-            is_turn: tf.Tensor,
+            memory: tf.Tensor, sentence: tf.Tensor, offset: tf.Tensor, sentence_terms: tf.Tensor
         ) -> tf.Tensor:
             gates = cell.gates(memory, sentence, offset)
-            return tf.where(is_turn, cell.update(memory, gates, key_terms, sentence_terms), memory)
+            return cell.update(memory, gates, key_terms, sentence_terms)
 
         memories = unroll(
             step,
-            tf.tile(ops.expand_dims(cell.keys, 0), (ops.shape(sentences)[0], 1, 1)),
-            (sentences, offsets, cell.sentence_terms(sentences), mask[..., None, None]),
+            tf.tile(ops.expand_dims(cell.keys, 0), (tf.size(sequences.order), 1, 1)),
+            (read, offsets, tf.gather(cell.sentence_terms(sentences), sequences.rows)),
+            sequences,
         )
         if not return_gates:
             return memories
-        gates = cell.gates(memories[:, :-1], sentences, offsets)
-        return memories, ops.where(mask[..., None], gates, 0.0)
-
-    def compute_mask(self, sentences: tf.Tensor, previous_mask: tf.Tensor | None) -> None:
-        """Passes no mask on: the memory is valid at every index."""
+        before = tf.gather(memories, sequences.after(sequences.owner, sequences.time))
+        return memories, cell.gates(before, read, offsets)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "cell": keras.saving.serialize_keras_object(self.cell)}

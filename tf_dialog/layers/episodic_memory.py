@@ -7,6 +7,7 @@ import tensorflow as tf
 from keras import ops
 
 from tf_dialog.layers.gated_gru import GatedGRU
+from tf_dialog.layers.unroll import Sequences
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -32,7 +33,7 @@ class EpisodicMemory(keras.layers.Layer):
         self.hops = hops
         self.attention_units = attention_units
 
-    def build(self, facts_shape: tuple[int, ...]) -> None:
+    def build(self, facts_shape: tuple[Any, ...]) -> None:
         units = facts_shape[-1]
         # A is kept in two halves, so that the question's half is worked out once for all hops.
         self.question_attention = keras.layers.Dense(self.attention_units)
@@ -48,38 +49,35 @@ class EpisodicMemory(keras.layers.Layer):
     def call(
         self,
         facts: tf.Tensor,
+        sequences: Sequences,
         question: tf.Tensor,
-        mask: tf.Tensor | None = None,
         return_attention: bool = False,
     ) -> tf.Tensor | tuple[tf.Tensor, tf.Tensor]:
         """Returns the last memory, `[B, D]`.
 
         Args:
-            facts: `[B, T, D]`, one for each turn before the question.
+            facts: `[S, D]`.
+            sequences: The facts before each question.
             question: `[B, D]`.
-            mask: `[B, T]`, false at padded turns, which get no attention.
-            return_attention: Whether to return the gates `g` too, `[B, hops, T]`.
+            return_attention: Whether to return the gates `g` of each step too, `[N, hops]`.
         """
-        projected = self.gru.project(facts)
-        question_terms = self.question_attention(_features(facts, question))
-        memory, attention = question, []
-        for _ in range(self.hops):
-            hidden = ops.tanh(question_terms + self.memory_attention(_features(facts, memory)))
-            gates = self.attention_gate(hidden)[..., 0]
-            if mask is not None:
-                gates = ops.where(mask, gates, 0.0)
-            episode = self.gru.states(projected, gates)[:, -1]
-            memory = self.memory_update(ops.concatenate([memory, episode], axis=-1))
-            attention.append(gates)
-        return (memory, ops.stack(attention, axis=1)) if return_attention else memory
+        projected = tf.gather(self.gru.project(facts), sequences.rows)
+        read = tf.gather(facts, sequences.rows)
 
-    def compute_mask(self, facts: tf.Tensor, previous_mask: tf.Tensor | None) -> None:
-        """Passes no mask on: the memory has no time axis."""
+        def compare(probes: tf.Tensor) -> tf.Tensor:
+            probes = tf.gather(probes, sequences.owner)
+            return tf.concat([read * probes, tf.abs(read - probes)], 1)
+
+        memory, features, attention = question, compare(question), []
+        question_terms = self.question_attention(features)
+        for hop in range(self.hops):
+            features = compare(memory) if hop else features
+            hidden = ops.tanh(question_terms + self.memory_attention(features))
+            gates = tf.squeeze(self.attention_gate(hidden), 1)
+            episode = sequences.last(self.gru.states(projected, sequences, gates))
+            memory = self.memory_update(tf.concat([memory, episode], 1))
+            attention.append(gates)
+        return (memory, tf.stack(attention, 1)) if return_attention else memory
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "hops": self.hops, "attention_units": self.attention_units}
-
-
-def _features(facts: tf.Tensor, probe: tf.Tensor) -> tf.Tensor:
-    probe = probe[:, None]
-    return ops.concatenate([facts * probe, ops.abs(facts - probe)], axis=-1)

@@ -4,9 +4,8 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from keras import ops
 
-from tf_dialog.layers.unroll import unroll
+from tf_dialog.layers.unroll import Sequences, unroll
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -15,9 +14,8 @@ class GatedGRU(keras.layers.Layer):
 
         hₜ = gₜ·GRU(xₜ, hₜ₋₁) + (1 − gₜ)·hₜ₋₁
 
-    With a padding mask as the gates, this is a plain GRU. Unlike `keras.layers.GRU`, whose
-    equations it follows, it takes a time axis of length 0 and never uses cuDNN, so an export runs
-    on any CPU.
+    Without gates, this is a plain GRU. Unlike `keras.layers.GRU`, whose equations it follows, it
+    takes sequences of length 0 and never uses cuDNN, so an export runs on any CPU.
 
     Args:
         units: The width `D` of the state.
@@ -36,30 +34,31 @@ class GatedGRU(keras.layers.Layer):
         self.bias = self.add_weight((width,), "zeros", name="bias")
 
     def call(
-        self, inputs: tf.Tensor, gates: tf.Tensor, initial_state: tf.Tensor | None = None
+        self, inputs: tf.Tensor, sequences: Sequences, gates: tf.Tensor | None = None
     ) -> tf.Tensor:
-        """Runs over `inputs [B, T, ...]` with `gates [B, T]`, boolean or between 0 and 1.
-
-        Returns:
-            `[B, T + 1, D]`, where index `t` is the state after the first `t` steps.
-        """
-        return self.states(self.project(inputs), gates, initial_state)
+        """Returns the last states, `[B, D]`, of sequences of `inputs [S, ...]` with `gates [N]`."""
+        projected = tf.gather(self.project(inputs), sequences.rows)
+        return sequences.last(self.states(projected, sequences, gates))
 
     def project(self, inputs: tf.Tensor) -> tf.Tensor:
-        """Returns the part of a step that needs no state, `[..., 3D]`."""
-        return ops.matmul(inputs, self.kernel) + self.bias
+        """Returns the part of a step that needs no state, `[S, 3D]`."""
+        return tf.nn.bias_add(tf.matmul(inputs, self.kernel), self.bias)
 
     def states(
-        self, projected: tf.Tensor, gates: tf.Tensor, initial_state: tf.Tensor | None = None
+        self,
+        projected: tf.Tensor,
+        sequences: Sequences,
+        gates: tf.Tensor | None = None,
+        initial_state: tf.Tensor | None = None,
     ) -> tf.Tensor:
-        """Does what `call` does, for inputs that are already projected."""
+        """Returns all states, `[B + N, D]`, given the projected input of each step."""
         if initial_state is None:
-            initial_state = ops.zeros((ops.shape(projected)[0], self.units), projected.dtype)
-        gates = ops.cast(gates, projected.dtype)[..., None]
-        return unroll(self.step, initial_state, (projected, gates))
+            initial_state = tf.zeros((tf.size(sequences.order), self.units))
+        inputs = [projected] if gates is None else [projected, tf.expand_dims(gates, 1)]
+        return unroll(self.step, initial_state, inputs, sequences)
 
     def step(
-        self, state: tf.Tensor, projected: tf.Tensor, gate: tf.Tensor | float = 1.0
+        self, state: tf.Tensor, projected: tf.Tensor, gate: tf.Tensor | None = None
     ) -> tf.Tensor:
         """Returns the next state, `[B, D]`."""
         input_keep, input_reset, input_candidate = tf.split(projected, 3, axis=1)
@@ -69,7 +68,8 @@ class GatedGRU(keras.layers.Layer):
         keep = tf.sigmoid(input_keep + state_keep)
         reset = tf.sigmoid(input_reset + state_reset)
         candidate = tf.tanh(input_candidate + reset * state_candidate)
-        return state + gate * (1.0 - keep) * (candidate - state)
+        change = (1.0 - keep) * (candidate - state)
+        return state + (change if gate is None else gate * change)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "units": self.units}

@@ -1,14 +1,28 @@
 """The answer module of the Dynamic Memory Network."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
-from keras import ops
 
 from tf_dialog.layers.gated_gru import GatedGRU
+from tf_dialog.layers.unroll import pack
 
-PADDING = 0  # Also stands for "no word yet" at the start of a reply.
+BOUNDARY = 0  # The word before the first of a reply, and after its last.
+
+
+class Decoded(NamedTuple):
+    """Each word of some replies, with the `BOUNDARY` that ends each.
+
+    Attributes:
+        reply: `[N]`, the reply that the word is in.
+        log_probability: `[N]`, given the words before it.
+        is_best: `[N]`, whether the decoder would have chosen it.
+    """
+
+    reply: tf.Tensor
+    log_probability: tf.Tensor
+    is_best: tf.Tensor
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -19,11 +33,10 @@ class GRUDecoder(keras.layers.Layer):
         aₜ = GRU([E·yₜ₋₁; q], aₜ₋₁)
         P(yₜ) = softmax(W·aₜ + b)
 
-    Calling the layer scores given replies; `step` is for searching for one. The caller ends each
-    reply with a word of its own choice, so that the decoder learns where to stop.
+    Calling the layer scores given replies; `step` is for searching for one.
 
     Args:
-        vocabulary_size: The number of word ids `V`, `PADDING` included.
+        vocabulary_size: The number of word ids `V`, `BOUNDARY` included.
         embedding_size: The width of `E`.
     """
 
@@ -32,7 +45,7 @@ class GRUDecoder(keras.layers.Layer):
         self.vocabulary_size = vocabulary_size
         self.embedding_size = embedding_size
 
-    def build(self, memory_shape: tuple[int, ...]) -> None:
+    def build(self, memory_shape: tuple[Any, ...]) -> None:
         units = memory_shape[-1]
         self.embedding = keras.layers.Embedding(self.vocabulary_size, self.embedding_size)
         self.gru = GatedGRU(units)
@@ -44,23 +57,31 @@ class GRUDecoder(keras.layers.Layer):
         self.question_projection.build(memory_shape)
         self.word_logits.build(memory_shape)
 
-    def call(self, memory: tf.Tensor, question: tf.Tensor, words: tf.Tensor) -> tf.Tensor:
+    def call(
+        self,
+        memory: tf.Tensor,
+        question: tf.Tensor,
+        words: tf.Tensor,
+        starts: tf.Tensor,
+        stops: tf.Tensor,
+    ) -> Decoded:
         """Scores replies by teacher forcing.
 
         Args:
-            memory: `[B, D]`.
-            question: `[B, D]`.
-            words: `[B, L]` word ids, followed by `PADDING`.
-
-        Returns:
-            `[B, L]`, each word's log-probability given those before it, and zero at padding.
+            memory, question: `[B, D]`.
+            words: `[S]`, word ids.
+            starts, stops: `[B]`, the words of each reply.
         """
-        is_word = ops.not_equal(words, PADDING)
-        previous = tf.pad(words, [[0, 0], [1, 0]], constant_values=PADDING)[:, :-1]
-        projected = self._project(previous) + self.question_projection(question)[:, None]
-        logits = self.word_logits(self.gru.states(projected, is_word, memory)[:, 1:])
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(words, logits)
-        return ops.where(is_word, -losses, 0.0)
+        replies = pack(starts, stops + 1)
+        words = tf.pad(words, [[1, 1]])
+        is_end = tf.equal(replies.rows, tf.gather(stops, replies.owner))
+        previous = tf.where(replies.time > 0, tf.gather(words, replies.rows), BOUNDARY)
+        wanted = tf.where(is_end, BOUNDARY, tf.gather(words, replies.rows + 1))
+        asked = tf.gather(self.question_projection(question), replies.owner)
+        states = self.gru.states(self._project(previous) + asked, replies, None, memory)
+        logits = self.word_logits(states[tf.size(starts) :])
+        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(wanted, logits)
+        return Decoded(replies.owner, -losses, tf.equal(tf.argmax(logits, 1, tf.int32), wanted))
 
     def step(
         self, state: tf.Tensor, question: tf.Tensor, previous: tf.Tensor
@@ -70,16 +91,17 @@ class GRUDecoder(keras.layers.Layer):
         Args:
             state: `[B, D]`; the memory, at the first step.
             question: `[B, D]`.
-            previous: `[B]`, the word chosen last; `PADDING`, at the first step.
+            previous: `[B]`, the word chosen last; `BOUNDARY`, at the first step.
 
         Returns:
             The log-probabilities of the next word, `[B, V]`, and the next state.
         """
         state = self.gru.step(state, self._project(previous) + self.question_projection(question))
-        return ops.log_softmax(self.word_logits(state)), state
+        return tf.nn.log_softmax(self.word_logits(state)), state
 
     def _project(self, words: tf.Tensor) -> tf.Tensor:
-        return self.gru.project(self.embedding(words))
+        distinct, places = tf.unique(words)
+        return tf.gather(self.gru.project(self.embedding(distinct)), places)
 
     def get_config(self) -> dict[str, Any]:
         return {

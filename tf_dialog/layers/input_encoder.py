@@ -4,7 +4,8 @@ from typing import Any
 
 import keras
 import tensorflow as tf
-from keras import ops
+
+from tf_dialog.text import flat
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -26,23 +27,19 @@ class InputEncoder(keras.layers.Layer):
             raise ValueError(f"`positions` must be at least 1. Received: positions={positions}")
         self.positions = positions
 
-    def build(self, embeddings_shape: tuple[int, ...]) -> None:
+    def build(self, embeddings_shape: tuple[int | None, ...]) -> None:
         self.position_vectors = self.add_weight(
             name="position_vectors",
             shape=(self.positions, embeddings_shape[-1]),
             initializer="ones",
         )
 
-    def call(self, embeddings: tf.Tensor, mask: tf.Tensor | None = None) -> tf.Tensor:
-        """Encodes `[..., L, D]` as `[..., D]`, leaving out words where `mask [..., L]` is false."""
-        positions = ops.minimum(tf.range(tf.shape(embeddings)[-2]), self.positions - 1)
-        words = embeddings * tf.gather(self.position_vectors, positions)
-        if mask is not None:
-            words = ops.where(mask[..., None], words, 0.0)
-        return ops.sum(words, axis=-2)
-
-    def compute_mask(self, embeddings: tf.Tensor, previous_mask: tf.Tensor | None) -> None:
-        """Passes no mask on: a sentence with no words is not always a padded turn."""
+    def call(self, embeddings: tf.Tensor, splits: tf.Tensor) -> tf.Tensor:
+        """Encodes words `[N, D]` as `[B, D]`, given where each sentence starts, `[B + 1]`."""
+        lengths = splits[1:] - splits[:-1]
+        sentence, positions = flat.expand(tf.zeros_like(lengths), lengths)
+        vectors = tf.gather(self.position_vectors, tf.minimum(positions, self.positions - 1))
+        return tf.math.unsorted_segment_sum(embeddings * vectors, sentence, tf.size(lengths))
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "positions": self.positions}

@@ -27,23 +27,22 @@ class OutputModule(keras.layers.Layer):
         self.templates = templates
         self.activation = activation
 
-    def build(self, memory_shape: tuple[int, ...]) -> None:
+    def build(self, memory_shape: tuple[Any, ...]) -> None:
         units = memory_shape[-1]
         self.summary_kernel = self.add_weight(
             (units, units), paper_initializer(), name="summary_kernel"
         )
         self.template_kernel = self.add_weight(
-            (units, self.templates), paper_initializer(), name="template_kernel"
+            (self.templates, units), paper_initializer(), name="template_kernel"
         )
         self.activate = activation_layer(self.activation, units)
 
     def call(self, memory: tf.Tensor, question: tf.Tensor) -> tf.Tensor:
-        """Maps `memory [..., Z, D]` and `question [..., D]` to logits `[..., templates]`."""
+        """Maps `memory [B, Z, D]` and `question [B, D]` to logits `[B, templates]`."""
         attention = tf.nn.softmax(ops.sum(memory * ops.expand_dims(question, -2), axis=-1))
         summary = ops.sum(memory * ops.expand_dims(attention, -1), axis=-2)
         total = question + ops.matmul(summary, self.summary_kernel)
-        hidden = self.activate(tf.reshape(total, (-1, total.shape[-1])))
-        return ops.matmul(tf.reshape(hidden, ops.shape(total)), self.template_kernel)
+        return tf.matmul(self.activate(total), self.template_kernel, transpose_b=True)
 
     def get_config(self) -> dict[str, Any]:
         return {**super().get_config(), "templates": self.templates, "activation": self.activation}
