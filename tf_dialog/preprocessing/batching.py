@@ -21,10 +21,16 @@ _DIALOGS_SHUFFLED_TOGETHER = 20_000
 _BATCHES_SHUFFLED_TOGETHER = 500
 # Dialogs up to this long share batches freely, since a mix of kinds trains best.
 _SHORT = 256
+_CANDIDATES_SPEC = (tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32))
 
 
 def batches(
-    data: Data, featurize: Callable[..., Any], batch_size: int, seed: int, shuffle: bool = True
+    data: Data,
+    featurize: Callable[..., Any],
+    batch_size: int,
+    seed: int,
+    shuffle: bool = True,
+    with_candidates: bool = False,
 ) -> tf.data.Dataset:
     """Returns featurized batches, of known number, in a new order each epoch.
 
@@ -34,18 +40,23 @@ def batches(
         batch_size: Dialogs in a batch. Batches of long dialogs hold fewer.
         seed: For the shuffling.
         shuffle: Whether the order of the batches changes.
+        with_candidates: Whether `featurize` also gets the texts of the candidates that compete
+            with answers, and the dialog of each.
     """
     failures: list[InputError] = []
 
     def generate() -> Iterator[tuple[np.ndarray, ...]]:
         try:
-            yield from map(turns_lib.pad, _bucketed(data, batch_size, seed))
+            for dialogs in _bucketed(data, batch_size, seed):
+                padded = turns_lib.pad([dialog.transcript for dialog in dialogs])
+                yield (*padded, *_candidates(dialogs)) if with_candidates else padded
         except InputError as error:
             # tf.data would bury the message in one of its own.
             failures.append(error)
 
     folder = tempfile.mkdtemp(prefix="tf-dialog-")
-    dataset = tf.data.Dataset.from_generator(generate, output_signature=turns_lib.BATCH_SPEC)
+    signature = (*turns_lib.BATCH_SPEC, *(_CANDIDATES_SPEC if with_candidates else ()))
+    dataset = tf.data.Dataset.from_generator(generate, output_signature=signature)
     featurize = tf.autograph.experimental.do_not_convert(featurize)
     cached = dataset.prefetch(2).map(featurize, num_parallel_calls=2).cache(f"{folder}/batches")
     weakref.finalize(cached, shutil.rmtree, folder, ignore_errors=True)
@@ -60,18 +71,21 @@ def batches(
     return dataset.prefetch(2)
 
 
-def _bucketed(
-    data: Data, batch_size: int, seed: int
-) -> Iterator[list[tuple[dialog_lib.Turn, ...]]]:
+def _bucketed(data: Data, batch_size: int, seed: int) -> Iterator[list[dialog_lib.Dialog]]:
     generator = random.Random(seed)
-    transcripts = (dialog.transcript for dialog in as_dialogs(data))
-    answered = (turns for turns in transcripts if any(dialog_lib.replies(turns)))
+    answered = (each for each in as_dialogs(data) if any(dialog_lib.replies(each.transcript)))
     buckets = collections.defaultdict(list)
     while window := list(itertools.islice(answered, _DIALOGS_SHUFFLED_TOGETHER)):
         generator.shuffle(window)
-        for turns in window:
-            bucket = ((len(turns) - 1) // _SHORT).bit_length()
-            buckets[bucket].append(turns)
+        for dialog in window:
+            bucket = ((len(dialog.transcript) - 1) // _SHORT).bit_length()
+            buckets[bucket].append(dialog)
             if len(buckets[bucket]) >= batch_size >> bucket:
                 yield buckets.pop(bucket)
     yield from buckets.values()
+
+
+def _candidates(dialogs: list[dialog_lib.Dialog]) -> tuple[np.ndarray, np.ndarray]:
+    lists = [dialog.candidates if dialog.answer else () for dialog in dialogs]
+    texts = np.array([candidate.text for each in lists for candidate in each], object)
+    return texts, np.repeat(np.arange(len(lists), dtype=np.int32), list(map(len, lists)))
