@@ -22,5 +22,7 @@ def model_class(name: str) -> "type[DialogModel]":
 
 def model_name(cls: type) -> str | None:
     """Inverts `model_class`. A class of the user's own has no name."""
-    names = {path: name for name, path in MODELS.items()}
-    return names.get(f"{cls.__module__}:{cls.__name__}")
+    for name, path in MODELS.items():
+        if path.endswith(f":{cls.__name__}") and model_class(name) is cls:
+            return name
+    return None
