@@ -12,7 +12,7 @@ import tensorflow as tf
 from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.models.calibration import Calibration
-from tf_dialog.preprocessing import batching
+from tf_dialog.preprocessing import batching, replicas
 from tf_dialog.preprocessing.base import BasePreprocessor
 from tf_dialog.preprocessing.corpus import Data
 from tf_dialog.text.delexicalizer import History, Parsed
@@ -81,6 +81,8 @@ class DialogModel(keras.Model, abc.ABC):
 
     settings_class: ClassVar[type[Settings]] = Settings
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    # Whether `featurize` also takes the texts of a batch's candidates, and the dialog of each.
+    trains_on_candidates: ClassVar[bool] = False
 
     def __init__(self, preprocessor: Any, settings: Any = None, **kwargs: Any):
         super().__init__(**kwargs)
@@ -131,13 +133,23 @@ class DialogModel(keras.Model, abc.ABC):
     def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
         """Returns the dataset that `fit` and `evaluate` take, from dialogs or a TFDS split."""
         delexicalize = self.preprocessor.delexicalizer
-        return batching.batches(
+        batches = batching.batches(
             data,
-            lambda *batch: self.featurize(delexicalize(*batch)),
+            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
             self.settings.batch_size,
             self.settings.seed,
             shuffle,
+            self.trains_on_candidates,
         )
+        return replicas.dealt(batches, self.distribute_strategy)
+
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """As in Keras, with defaults for batches of ever-changing shapes. It needs no loss."""
+        # Keras traces a lone step anew for each dimension that it sees change, but a loop once.
+        super().compile(*args, **{"steps_per_execution": 8, "jit_compile": False} | kwargs)
+        if self.optimizer is not None and not self.optimizer.built:
+            with self.distribute_strategy.scope():
+                self.optimizer.build(self.trainable_variables)
 
     def planned_epochs(self, steps_per_epoch: int) -> int:
         return self.settings.epochs or 20

@@ -14,8 +14,6 @@ from tf_dialog.layers.unroll import pack
 from tf_dialog.models import dmn_negatives, dmn_search, numbered
 from tf_dialog.models.dmn_negatives import Pool
 from tf_dialog.models.numbered import NumberedModel, NumberedSettings, Sentences
-from tf_dialog.preprocessing import batching
-from tf_dialog.preprocessing.corpus import Data
 from tf_dialog.preprocessing.numbered import NumberedPreprocessor
 from tf_dialog.preprocessing.positional import in_chunks
 from tf_dialog.preprocessing.symbols import Symbols
@@ -76,6 +74,7 @@ class DMN(NumberedModel):
     """Reads the dialog in several hops, and writes the reply word by word."""
 
     settings_class = DMNSettings
+    trains_on_candidates = True
     presets = {"paper": _PAPER, "paper-baseline": _PAPER | {"loss": "likelihood"}}
     usual_epochs = 10
 
@@ -90,17 +89,6 @@ class DMN(NumberedModel):
         for layer in self.input_module, self.question_module, self.memory, self.decoder:
             layer.build((None, width))
         self.built = True
-
-    def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
-        delexicalize, settings = self.preprocessor.delexicalizer, self.settings
-        return batching.batches(
-            data,
-            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
-            settings.batch_size,
-            settings.seed,
-            shuffle,
-            with_candidates=True,
-        )
 
     def featurize(
         self, history: History, texts: tf.Tensor | None = None, dialogs: tf.Tensor | None = None

@@ -77,7 +77,6 @@ class Checkpoint(keras.callbacks.Callback):
         if fingerprint != self._fingerprint:
             _log.info("An earlier training was cut short, but with other data or settings")
             return 0
-        model.optimizer.build(model.trainable_variables)
         variables = _variables(model)
         for variable, values in zip(variables, arrays, strict=False):
             variable.assign(values)

@@ -127,7 +127,7 @@ def fit(
     training = model.batches(dialogs.training)
     validation = model.batches(dialogs.validation, shuffle=False)
     steps = len(training)
-    model.compile(model.make_optimizer(steps), jit_compile=False)
+    model.compile(model.make_optimizer(steps))
     model.fit(
         training,
         validation_data=validation,
