@@ -14,12 +14,14 @@ _LONGEST = 16
 
 
 class Words(NamedTuple):
-    """`[N]` word ids, 0 if unknown; `[N, 3]` buckets of the start, end and shape; and the
-    number of letters that are strange, as no known word is within one slip of them."""
+    """Word ids `[N]`, 0 if unknown, and hash buckets `[N, 3]` of their start, end and shape.
+
+    A word is strange if it is all letters and no known word is within one slip of it.
+    """
 
     ids: tf.Tensor
     affixes: tf.Tensor
-    strange_letters: tf.Tensor
+    is_strange: tf.Tensor
 
 
 class Vocabulary(tf.Module):
@@ -59,7 +61,7 @@ class Vocabulary(tf.Module):
         marks = tf.stack([start + "<", end + ">", shape + tf.where(ids > 0, "=", "?")], 1)
         affixes = tf.cast(tf.strings.to_hash_bucket_fast(marks, AFFIX_BUCKETS - 1), tf.int32) + 1
         is_strange = (corrected < 1) & tf.strings.regex_full_match(folded, r"[\p{L}\p{M}]+")
-        return flat.take(Words(corrected, affixes, tf.where(is_strange, length, 0)), number)
+        return flat.take(Words(corrected, affixes, is_strange), number)
 
 
 def _variants(words: tf.Tensor) -> tf.Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from tf_dialog.models.pointer import options as options_lib
+from tf_dialog.models.pointer.inputs import Described
 from tf_dialog.models.pointer.options import Features, Options
 from tf_dialog.preprocessing.tables import Tables
 from tf_dialog.text import flat
@@ -32,8 +33,8 @@ class Menu(NamedTuple):
         features: Of the options that any request can choose.
         option_request, option: A request and an index into `features`.
         constant_request, constant: A request and a constant.
-        copy_request, copy_unit: A request and a unit of the user's at which its value may start.
-        copy_step, copy_age: That unit's step, and how long ago it was.
+        unit, unit_exchange: The user's units at which a copied value may start.
+        copy_request, copy, copy_age: A request, an index into `unit`, and how long ago it was.
     """
 
     features: Features
@@ -41,10 +42,15 @@ class Menu(NamedTuple):
     option: tf.Tensor
     constant_request: tf.Tensor
     constant: tf.Tensor
+    unit: tf.Tensor
+    unit_exchange: tf.Tensor
     copy_request: tf.Tensor
-    copy_unit: tf.Tensor
-    copy_step: tf.Tensor
+    copy: tf.Tensor
     copy_age: tf.Tensor
+
+    def owners(self) -> tf.Tensor:
+        """Returns the request of each pair, of all three lists."""
+        return tf.concat([self.option_request, self.constant_request, self.copy_request], 0)
 
 
 class Offer(NamedTuple):
@@ -68,7 +74,7 @@ def offer(
     queries: Queries,
     options: Options,
     requests: Requests,
-    places: tf.Tensor,
+    described: Described,
     tables: Tables,
 ) -> Offer:
     splits = flat.search(options.query, tf.range(tf.size(queries.turn) + 1))
@@ -79,22 +85,14 @@ def offer(
     accepted = flat.ones(tf.gather(tables.accepts.reshape(-1), cell))
     request, option = tf.gather(request, accepted), tf.gather(option, accepted)
     rows, row = tf.unique(option)
-    features = options_lib.describe(history, queries, options, rows, places, tables)
+    features = options_lib.describe(queries, options, rows, described, tables)
 
     constant_request, constant = flat.members(tables.constant_splits, requests.slot)
     constant = tf.gather(tables.constant_ids, constant)
-    copy_request, unit, step, age = _copies(history, queries, requests, tables)
-    menu = Menu(
-        features,
-        request,
-        row,
-        constant_request,
-        constant,
-        copy_request,
-        tf.gather(places, unit),
-        step,
-        age,
-    )
+    copy_request, unit, age = _copies(history, queries, requests, tables)
+    units, copy = tf.unique(unit)
+    starts = tf.gather(described.places, units), tf.gather(described.exchanges, units)
+    menu = Menu(features, request, row, constant_request, constant, *starts, copy_request, copy, age)
     return Offer(menu, flat.take(options.values, option), unit)
 
 
@@ -110,7 +108,7 @@ def _copies(
     history: History, queries: Queries, requests: Requests, tables: Tables
 ) -> tuple[tf.Tensor, ...]:
     if not tables.copies.any():
-        return (tf.zeros([0], tf.int32),) * 4
+        return (tf.zeros([0], tf.int32),) * 3
     texts = history.parsed.units.text
     typed = flat.ones(tf.equal(tf.gather(history.turns.role, texts), USER))
     turns = tf.gather(texts, typed)
@@ -125,6 +123,5 @@ def _copies(
     return (
         request,
         tf.gather(typed, index),
-        step,
         tf.raw_ops.Bucketize(input=age, boundaries=COPY_AGES),
     )

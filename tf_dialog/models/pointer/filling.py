@@ -30,7 +30,7 @@ class Fills(NamedTuple):
 def normalize(offer: Offer, scores: Scores, count: tf.Tensor) -> list[tf.Tensor]:
     """Returns the probabilities of options, constants and copies. None is quite zero."""
     menu = offer.menu
-    owners = tf.concat([menu.option_request, menu.constant_request, menu.copy_request], 0)
+    owners = menu.owners()
     logits = tf.concat(scores[:3], 0)
     probabilities = tf.exp(logits - tf.gather(flat.log_sum_exp(logits, owners, count), owners))
     return tf.split(probabilities + _LEAST, [tf.size(menu.option), tf.size(menu.constant), -1])

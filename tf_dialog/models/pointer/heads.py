@@ -8,11 +8,13 @@ from tf_dialog.models.pointer import choices
 from tf_dialog.models.pointer import options as options_lib
 from tf_dialog.models.pointer.choices import Menu, Requests
 from tf_dialog.models.pointer.encoder import Encoded
+from tf_dialog.models.pointer.inputs import Inputs
 from tf_dialog.models.pointer.weights import Weighted
 from tf_dialog.preprocessing.tables import Tables
 
 # Until the logs show otherwise, nobody is expected to type gibberish.
 _STRANGE_PRIOR = -6.0
+_OPENING_SIZE = 32
 
 
 class TemplateHead(Weighted):
@@ -26,7 +28,8 @@ class TemplateHead(Weighted):
         self.hidden = self.dense(state, state)
         self.projection = self.dense(state, settings.embedding_size)
         self.biases = self.table(tables.template_count + 1, 1)
-        self.signals = self.dense(state, 2)
+        self.opening = self.dense(state + settings.embedding_size, _OPENING_SIZE)
+        self.signals = self.dense(_OPENING_SIZE, 2)
 
     def call(
         self, states: tf.Tensor, summary: tf.Tensor, templates: tf.Tensor, training: bool = False
@@ -37,9 +40,13 @@ class TemplateHead(Weighted):
         logits = tf.matmul(self.projection(hidden), templates, transpose_b=True)
         return hidden, tf.nn.log_softmax(logits + tf.reshape(self.biases, [-1]))
 
-    def expect(self, states: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns the logits that the assistant waits, and that the user types unknown words."""
-        waits, strange = tf.unstack(self.signals(states), 2, axis=1)
+    def expect(self, encoded: Encoded, inputs: Inputs, exchanges: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Returns the logits that, after an exchange's reply, the assistant waits, and that the
+        user types unknown words."""
+        before = exchanges * tf.sign(tf.gather(inputs.numbers, exchanges))
+        states = tf.gather(tf.pad(encoded.states, [[1, 0], [0, 0]]), before)
+        opening = self.opening(tf.concat([states, tf.gather(encoded.replies, exchanges)], 1))
+        waits, strange = tf.unstack(self.signals(tf.nn.relu(opening)), 2, axis=1)
         return waits, strange + _STRANGE_PRIOR
 
 
@@ -68,8 +75,9 @@ class SlotHead(Weighted):
         self.asking = self.dense(state, 3 * width)
         self.codes = self.table(options_lib.feature_count(tables) * options_lib.LEVELS, width, 0.1)
         self.types = self.table(tables.type_count, width)
-        self.mention = self.dense(sentence, 3 * width)
-        self.context = self.dense(state, 2 * width)
+        self.mention = self.dense(sentence + state, width)
+        self.start = self.dense(sentence + state, width)
+        self.ending = self.dense(sentence, width)
         self.option = self.dense(width, width)
         self.constants = self.table(len(tables.constant_names), width)
         self.ages = self.table(len(choices.COPY_AGES) + 1, width)
@@ -102,14 +110,12 @@ class SlotHead(Weighted):
             self.asking(tf.nn.relu(self.request(asked) + slot)), 3, 1
         )
 
-        as_mention, as_start, _ = tf.split(self.mention(encoded.units), 3, 1)
-        around_mention, around_start = tf.split(self.context(encoded.step_states), 2, 1)
+        states = tf.pad(encoded.states, [[1, 0], [0, 0]])
+        mentions = tf.concat([tf.gather(encoded.units, features.unit), tf.gather(states, features.exchange)], 1)
         codes = tf.reshape(
             tf.one_hot(features.codes, options_lib.LEVELS), [-1, self.codes.shape[0]]
         )
-        described = tf.matmul(codes, self.codes) + types
-        described += tf.gather(as_mention, features.unit) + tf.gather(around_mention, features.step)
-        described = tf.nn.relu(described)
+        described = tf.nn.relu(tf.matmul(codes, self.codes) + types + self.mention(mentions))
         described += self.option(described)
 
         def score(vectors: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
@@ -118,14 +124,11 @@ class SlotHead(Weighted):
                 * self.settings.pointer_size**-0.5
             )
 
-        copies = tf.zeros([0])
-        if self.can_copy:
-            starts = tf.gather(as_start, menu.copy_unit + 1) + tf.gather(
-                around_start, menu.copy_step + 1
-            )
-            copies = score(
-                starter, menu.copy_request, tf.nn.relu(starts + self.rows(self.ages, menu.copy_age))
-            )
+        starts = [tf.gather(encoded.units, menu.unit + 1), tf.gather(encoded.states, menu.unit_exchange)]
+        starts = tf.gather(tf.nn.relu(self.start(tf.concat(starts, 1))), menu.copy)
+        ages = tf.reshape(tf.matmul(starter, self.ages, transpose_b=True), [-1])
+        ages = tf.gather(ages, menu.copy_request * self.ages.shape[0] + menu.copy_age)
+        copies = score(starter, menu.copy_request, starts) + ages
         return Scores(
             score(chooser, menu.option_request, tf.gather(described, menu.option)),
             score(chooser, menu.constant_request, self.rows(self.constants, menu.constant)),
@@ -138,7 +141,7 @@ class SlotHead(Weighted):
     ) -> tf.Tensor:
         """Returns the log-probability of each of a copy's possible `ends`."""
         width = self.settings.pointer_size
-        as_end = self.mention(tf.gather(encoded.units, tf.reshape(ends + 1, [-1])))[:, 2 * width :]
+        as_end = self.ending(tf.gather(encoded.units, tf.reshape(ends + 1, [-1])))
         keys = tf.reshape(as_end, [-1, choices.MAX_COPIED_UNITS, width]) + self.lengths
         logits = tf.reduce_sum(tf.expand_dims(enders, 1) * keys, 2) * width**-0.5
         return tf.nn.log_softmax(tf.where(is_end, logits, -1e4))

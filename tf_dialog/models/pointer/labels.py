@@ -24,10 +24,10 @@ def training_batch(history: History, tables: Tables) -> dict[str, Any]:
     queries = flat.take(queries, tf.range(0, tf.size(queries.turn), stride))
     options = options_lib.collect(history, queries, tables)
 
-    step = tf.gather(history.turns.step, queries.turn)
+    step, exchange = tf.gather(history.turns.step, queries.turn), described.exchange_at(queries)
     is_call = tf.equal(tf.gather(history.steps.role, step), CALL)
     templates, text_requests, text_values = _texts(history, queries, ~is_call, tables)
-    templates = tf.where(is_call, tf.gather(described.inputs.step_templates, step), templates)
+    templates = tf.where(is_call, tf.gather(described.inputs.templates, exchange + 1), templates)
     calls = flat.ones(is_call & (templates < tables.template_count))
     _, call_requests = choices.requests_for(calls, tf.gather(templates, calls), tables)
     call_values, phrases, lengths = _arguments(
@@ -38,7 +38,7 @@ def training_batch(history: History, tables: Tables) -> dict[str, Any]:
         tf.concat([call_values, text_values], 0),
     )
     menu, offered, units = choices.offer(
-        history, queries, options, requests, described.places, tables
+        history, queries, options, requests, described, tables
     )
 
     # A copy is right if the argument's tokens stand from its unit to the end of a nearby one.
@@ -61,7 +61,7 @@ def training_batch(history: History, tables: Tables) -> dict[str, Any]:
     is_constant = tf.equal(
         tf.gather(tables.constant_keys, menu.constant), tf.gather(values, menu.constant_request)
     )
-    owners = tf.concat([menu.option_request, menu.constant_request, menu.copy_request], 0)
+    owners = menu.owners()
     is_right = tf.cast(tf.concat([is_option, is_constant, is_copy], 0), tf.int32)
     is_lost = tf.math.unsorted_segment_sum(is_right, owners, tf.size(values)) < 1
     is_constant |= tf.equal(menu.constant, NONE) & tf.gather(is_lost, menu.constant_request)
@@ -70,8 +70,7 @@ def training_batch(history: History, tables: Tables) -> dict[str, Any]:
         "answers": templates,
         "inputs": described.inputs,
         "is_strange": described.is_strange,
-        "query_dialogs": queries.dialog,
-        "query_steps": queries.steps,
+        "exchanges": exchange,
         "summary": options_lib.summarize(options, queries, tables),
         "requests": requests,
         "menu": menu,

@@ -21,7 +21,7 @@ from tf_dialog.text import flat
 from tf_dialog.text.delexicalizer import History, Parsed
 from tf_dialog.text.phrasebook import Phrasebook
 from tf_dialog.text.queries import Queries
-from tf_dialog.text.turns import ASSISTANT, CALL, USER
+from tf_dialog.text.turns import SYSTEM, TOOL, USER
 
 _TEMPLATES_FILLED = 8
 # The assumed share of turns that are gibberish, against which expected new words are weighed.
@@ -47,7 +47,7 @@ class PointerSettings(Settings):
 
     embedding_size: int = 64
     sentence_size: int = 64
-    state_size: int = 128
+    state_size: int = 96
     pointer_size: int = 48
     dropout: float = 0.1
     word_dropout: float = 0.08
@@ -60,7 +60,7 @@ class _Reading(NamedTuple):
     encoded: Encoded
     options: options_lib.Options
     summary: tf.Tensor
-    states: tf.Tensor
+    exchanges: tf.Tensor
     hidden: tf.Tensor
     templates: tf.Tensor
 
@@ -113,9 +113,7 @@ class Pointer(DialogModel):
             batch[name] for name in ("inputs", "requests", "menu", "answers")
         )
         encoded = self.encoder.call(turns, training)
-        states = tf.gather(
-            encoded.states, batch["query_steps"] * turns.size + batch["query_dialogs"]
-        )
+        states = tf.gather(encoded.states, batch["exchanges"])
         hidden, templates = self.template_head.call(
             states, batch["summary"], encoded.templates, training
         )
@@ -123,16 +121,13 @@ class Pointer(DialogModel):
 
         scores = self.slot_head.call(encoded, hidden, requests, menu, training)
         logits, count = tf.concat(scores[:3], 0), tf.size(requests.slot)
-        owners = tf.concat([menu.option_request, menu.constant_request, menu.copy_request], 0)
+        owners = menu.owners()
         right = flat.log_sum_exp(tf.where(batch["is_right"], logits, -1e4), owners, count)
         slot_losses = flat.log_sum_exp(logits, owners, count) - right
         loss += tf.reduce_sum(slot_losses) + self._signal_loss(encoded, turns, batch["is_strange"])
-        if self.slot_head.can_copy:
-            enders = tf.gather(scores.enders, batch["span_requests"])
-            ends = self.slot_head.end(encoded, enders, batch["span_ends"], batch["span_is_end"])
-            loss -= tf.reduce_sum(
-                ends * tf.one_hot(batch["span_lengths"], choices.MAX_COPIED_UNITS)
-            )
+        enders = tf.gather(scores.enders, batch["span_requests"])
+        ends = self.slot_head.end(encoded, enders, batch["span_ends"], batch["span_is_end"])
+        loss -= tf.reduce_sum(ends * tf.one_hot(batch["span_lengths"], choices.MAX_COPIED_UNITS))
 
         is_wrong = tf.cast((slot_losses > math.log(2)) | batch["is_lost"], tf.int32)
         is_filled = tf.math.unsorted_segment_sum(is_wrong, requests.query, tf.size(answers)) < 1
@@ -145,22 +140,12 @@ class Pointer(DialogModel):
     def _signal_loss(
         self, encoded: Encoded, turns: inputs.Inputs, is_strange: tf.Tensor
     ) -> tf.Tensor:
-        """Teaches, before each step, who goes next and whether the user will type unknown words."""
-        before = turns.step_numbers * turns.size + turns.step_dialogs
-        is_reply = tf.equal(turns.step_roles, ASSISTANT) | tf.equal(turns.step_roles, CALL)
-        # After a dialog's last reply the assistant waits too.
-        is_last = tf.pad(turns.step_numbers, [[0, 1]])[1:] < 1
-        after = tf.gather(before, flat.ones(is_last & is_reply)) + turns.size
-        waits, strange = self.template_head.expect(
-            tf.gather(encoded.states, tf.concat([before, after], 0))
-        )
-        waited = tf.pad(~is_reply, [[0, tf.size(after)]], constant_values=True)
-        user = flat.ones(tf.equal(turns.step_roles, USER))
-        truths = tf.concat([waited, tf.gather(is_strange, user)], 0)
-        logits = tf.concat([waits, tf.gather(strange, user)], 0)
-        return tf.reduce_sum(
-            tf.nn.sigmoid_cross_entropy_with_logits(tf.cast(truths, tf.float32), logits)
-        )
+        """Teaches who goes on after each reply, and whether the user will type unknown words."""
+        waits, strange = self.template_head.expect(encoded, turns, flat.indices(turns.numbers))
+        is_last = tf.pad(turns.numbers, [[0, 1]])[1:] < 1
+        truths = tf.cast([_was_answered(turns.counts) | is_last, is_strange], tf.float32)
+        losses = tf.nn.sigmoid_cross_entropy_with_logits(truths, tf.stack([waits, strange]))
+        return tf.reduce_sum(losses[0] + losses[1] * tf.sign(turns.counts[:, USER]))
 
     def suggest(self, history: History, queries: Queries, phrasebook: Phrasebook) -> Suggestions:
         tables = self.preprocessor.tables
@@ -191,12 +176,18 @@ class Pointer(DialogModel):
         )
         fill = tf.math.unsorted_segment_sum(flat.indices(cell) + 1, cell, size * phrasebook.width)
         fill = tf.reshape(fill, [-1, kept, phrasebook.width])
+        turns = reading.described.inputs
+        waits, strange = self.template_head.expect(reading.encoded, turns, reading.exchanges)
+        # A reply to mostly unknown words is discounted, unless those were to be expected there.
+        expected = tf.sigmoid(strange) + 1e-6
+        is_strange = tf.gather(reading.described.is_strange, reading.exchanges)
+        trust = tf.where(is_strange, expected / (expected + _GIBBERISH), 1.0)
         return Suggestions(
             templates,
-            chances * tf.expand_dims(self._trust(history, queries, reading), 1),
+            chances * tf.expand_dims(trust, 1),
             tf.gather(tf.pad(fills.text, [[1, 0]], constant_values=""), fill),
             tf.gather(tf.pad(fills.turn, [[1, 0]], constant_values=-1), fill),
-            self.template_head.expect(reading.states)[0] > 0,
+            (waits > 0) & ~_was_answered(tf.gather(turns.counts, reading.exchanges)),
         )
 
     def rank(
@@ -275,23 +266,19 @@ class Pointer(DialogModel):
         encoded = self.encoder.call(described.inputs)
         options = options_lib.collect(history, queries, tables)
         summary = options_lib.summarize(options, queries, tables)
-        states = tf.gather(encoded.states, queries.steps * history.size + queries.dialog)
+        exchanges = described.exchange_at(queries)
+        states = tf.gather(encoded.states, exchanges)
         hidden, templates = self.template_head.call(states, summary, encoded.templates)
-        return _Reading(described, encoded, options, summary, states, hidden, templates)
+        return _Reading(described, encoded, options, summary, exchanges, hidden, templates)
 
     def _offer(
         self, history: History, queries: Queries, reading: _Reading, requests: choices.Requests
     ) -> tuple[choices.Offer, Any]:
-        places, tables = reading.described.places, self.preprocessor.tables
-        offer = choices.offer(history, queries, reading.options, requests, places, tables)
+        described, tables = reading.described, self.preprocessor.tables
+        offer = choices.offer(history, queries, reading.options, requests, described, tables)
         return offer, self.slot_head.call(reading.encoded, reading.hidden, requests, offer.menu)
 
-    def _trust(self, history: History, queries: Queries, reading: _Reading) -> tf.Tensor:
-        """Discounts a reply to mostly unknown words, unless those were to be expected there."""
-        last = tf.where(queries.steps > 0, flat.search(history.steps.turn, queries.turn), 0)
-        is_strange = tf.gather(tf.pad(reading.described.is_strange, [[1, 0]]), last)
-        before = tf.maximum(queries.steps - 1, 0) * history.size + queries.dialog
-        expected = tf.sigmoid(
-            self.template_head.expect(tf.gather(reading.encoded.states, before))[1]
-        )
-        return tf.where(is_strange, expected / (expected + _GIBBERISH) + 1e-6, 1.0)
+
+def _was_answered(counts: tf.Tensor) -> tf.Tensor:
+    """Whether exchanges hold a turn that is not the assistant's."""
+    return tf.reduce_sum(tf.gather(counts, [USER, SYSTEM, TOOL], axis=1), 1) > 0

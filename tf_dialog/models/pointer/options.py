@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.models.pointer.inputs import Described
 from tf_dialog.preprocessing.tables import Tables
 from tf_dialog.text import flat, quantities
 from tf_dialog.text.delexicalizer import History, Values
@@ -45,13 +46,13 @@ class Options(NamedTuple):
 class Features(NamedTuple):
     """For each option: categorical `codes`, its type, and the user's last mention of it.
 
-    `unit` and `step` count from 1, and are 0 if the user never named the value.
+    `unit` and `exchange` count from 1, and are 0 if the user never named the value.
     """
 
     codes: tf.Tensor
     type_id: tf.Tensor
     unit: tf.Tensor
-    step: tf.Tensor
+    exchange: tf.Tensor
 
 
 def feature_count(tables: Tables) -> int:
@@ -120,11 +121,7 @@ def summarize(options: Options, queries: Queries, tables: Tables) -> tf.Tensor:
 
 
 def describe(
-    history: History,
-    queries: Queries,
-    options: Options,
-    rows: tf.Tensor,
-    places: tf.Tensor,
+    queries: Queries, options: Options, rows: tf.Tensor, described: Described,
     tables: Tables,
 ) -> Features:
     """Describes the chosen options, which must include all of a query's options of their type."""
@@ -171,9 +168,10 @@ def describe(
     flags = tf.stack([row_assistant > row_result, tf.equal(values.entity, 0)], 1)
     codes = tf.concat([ages, tf.cast(flags, tf.int32), _rank_codes(ranked)], 1)
 
-    unit_steps = tf.gather(history.turns.step, history.parsed.units.text)
-    place, step = (tf.gather(tf.pad(column + 1, [[1, 0]]), unit) for column in (places, unit_steps))
-    return Features(tf.cast(codes, tf.uint8), type_id, place, step)
+    place, exchange = (
+        tf.gather(tf.pad(column + 1, [[1, 0]]), unit) for column in (described.places, described.exchanges)
+    )
+    return Features(tf.cast(codes, tf.uint8), type_id, place, exchange)
 
 
 def _row_numbers(options: Options, tables: Tables) -> tf.Tensor:
