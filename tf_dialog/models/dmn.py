@@ -198,7 +198,7 @@ class DMN(NumberedModel):
         return self.memory(facts, self.facts_of(queries), question), question
 
     def _pool(self, candidates: Symbols) -> tuple[Pool, tf.Tensor]:
-        """Returns the templates and candidates, and each candidate's place: its template's first."""
+        """Returns the templates and candidates, and where each candidate, or its template, is."""
         tables = self.preprocessor.tables
         words = tf.concat([tables.template_words, tables.ids(candidates)], 0)
         ends = candidates.splits[1:] + len(tables.template_words)
