@@ -27,12 +27,13 @@ def run(options: flags.Options) -> None:
 
     print(*display.transcript_lines(turns), "", *explanation.explain(predictor, turns), sep="\n")
     model = predictor.responder.model
-    if hasattr(model, "heatmap") and turns:
+    if hasattr(model, "heatmap") and len(turns) > 1:
         from tf_dialog.evaluation import plots
 
         path = options.output or Path("heatmap.png")
         values, rows, columns = model.heatmap(turns)
-        plots.heatmap(values, rows, columns, f"{model.name}, dialog {dialog.id}", path)
+        title = f"{type(model).__name__}, before its reply to {turns[-1].role}: {turns[-1].text}"
+        plots.heatmap(values, rows, columns, title, path)
         print(f"Wrote {path}")
     elif options.output:
         print(f"There is no heatmap for this model and turn, so {options.output} was not written.")

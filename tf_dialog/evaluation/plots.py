@@ -46,16 +46,16 @@ def heatmap(
     values: np.ndarray, rows: Sequence[str], columns: Sequence[str], title: str, path: Path
 ) -> None:
     """Draws `[rows, columns]` weights from 0 to 1. Of too many rows, the last are drawn."""
-    title = _shortened(title, _LABEL_WIDTH)
+    title = _shortened(title, 100)
     if len(rows) > MAX_ROWS:
         title += f"\n(the last {MAX_ROWS} of {len(rows)} turns)"
         values, rows = values[-MAX_ROWS:], rows[-MAX_ROWS:]
-    size = 8 + 0.4 * min(len(columns), 50), 1.8 + 0.22 * len(rows)
+    size = 7 + 0.65 * min(len(columns), 30), 1.8 + 0.22 * len(rows)
     figure = Figure(size, dpi=120, layout="constrained")
     axes = figure.subplots()
     image = axes.imshow(values, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
     axes.set_yticks(range(len(rows)), [_shortened(row, _LABEL_WIDTH) for row in rows], size=9)
-    axes.set_xticks(range(len(columns)), [_shortened(x, 20) for x in columns], rotation=90, size=9)
+    axes.set_xticks(range(len(columns)), [_shortened(x, 20) for x in columns], size=9)
     figure.colorbar(image, aspect=max(8, len(rows)))
     figure.suptitle(title)
     _save(figure, path)

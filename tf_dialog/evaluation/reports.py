@@ -31,9 +31,10 @@ _VALUES_SHOWN = 8
 
 
 def evaluation(title: str, measures: Mapping[str, Any]) -> str:
-    lines = [one_line(title)]
+    lines, has_calls = [one_line(title)], measures.get("tool_name") is not None
     for name, label in _LABELS.items():
-        if (value := measures.get(name)) is not None:
+        is_repeat = name.startswith("text_") and name != "text_turns" and not has_calls
+        if (value := measures.get(name)) is not None and not is_repeat:
             lines.append(f"  {label:<36}{value:>8{',' if isinstance(value, int) else '.4f'}}")
     if measures.get("confusions"):
         lines.append("  Commonest mistakes")
