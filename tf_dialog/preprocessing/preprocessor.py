@@ -30,16 +30,16 @@ class Preprocessor(BasePreprocessor[Tables]):
         known, least = self.inventory, self.min_dialogs
         listed = [name.strip().lower() for name in dict(self.knowledge_base.typed_values())]
         evidence = Evidence(data, self.delexicalizer)
-        fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, least))
+        fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, listed, least))
         replies = wording.without_fixed(evidence.replies, fixed)
-        values = wording.recurring_values(evidence, set(listed), least)
+        values = wording.recurring_values(evidence, listed, least)
         values = grown(known.values, values + wording.missing_values(evidence, replies, least))
         synonyms = grown(known.synonyms, wording.synonyms(evidence, replies, least))
         if (values, synonyms) != (known.values, known.synonyms):
             self.inventory = dataclasses.replace(known, values=values, synonyms=synonyms)
             self._delexicalizer = None
             evidence = Evidence(data, self.delexicalizer)
-            fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, least))
+            fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, listed, least))
             replies = wording.without_fixed(evidence.replies, fixed)
         self.delexicalizer.set_fixed_wording(fixed)
 

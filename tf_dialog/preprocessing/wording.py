@@ -2,7 +2,8 @@
 
 import collections
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from tf_dialog.preprocessing.evidence import Evidence, LoggedReply, Mention
 from tf_dialog.text.catalogue import NUMBER
@@ -14,49 +15,69 @@ Words = tuple[str, ...]
 _DOMINANT = 0.9
 _OFTEN_UNGROUNDED = 0.1
 _MOSTLY = 0.8
+_SEVERAL, _MANY = 3, 10
+_NO_CHANCE = 1e-4
 _MAX_VALUE_WORDS = 8
+_EDGE = ("",) * max(CONTEXT_WIDTHS)
 
 
-def fixed_wording(replies: Replies, min_dialogs: int) -> list[tuple[str, str]]:
+class Context(NamedTuple):
+    """A value between its neighbours, which are "" past the ends of the reply."""
+
+    left: Words
+    value: Words
+    right: Words
+
+    @property
+    def phrase(self) -> Words:
+        return self.left + self.value + self.right
+
+    def as_text(self) -> tuple[str, str]:
+        return " ".join(self.value), " ".join(self.phrase).strip()
+
+
+def fixed_wording(
+    replies: Replies, listed_types: Collection[str], min_dialogs: int
+) -> list[tuple[str, str]]:
     """Finds phrases in which a value is just a word, as `(value, phrase)`.
 
     That is so where hardly any other value stands between those neighbours, and the assistant
-    says it whether or not the dialog has brought the value up.
+    says it whether or not the dialog has brought the value up. A value that only the logs gave
+    is also just a word where it stands far more constantly than its type would have it.
     """
-    grounded: collections.Counter[tuple[Words, Words, Words]] = collections.Counter()
+    grounded: collections.Counter[Context] = collections.Counter()
+    matched: collections.Counter[Context] = collections.Counter()
     frames: collections.Counter[tuple[Words, Words]] = collections.Counter()
-    matched: collections.Counter[tuple[Words, Words, Words]] = collections.Counter()
+    typed: dict[str, collections.Counter[Words]] = collections.defaultdict(collections.Counter)
+    suspects: dict[Context, frozenset[str]] = {}
     for reply, dialogs in replies.items():
         for mention in reply.mentions:
-            for left, value, right in _contexts(reply, mention):
-                grounded[left, value, right] += len(dialogs) * bool(mention.grounds)
-                matched[left, value, right] += len(dialogs)
-                frames[left, right] += len(dialogs)
+            types, contexts = mention.grounds | mention.listed, _contexts(reply, mention)
+            for name in types:
+                typed[name][contexts[0].value] += len(dialogs)
+            for context in contexts:
+                grounded[context] += len(dialogs) * bool(mention.grounds)
+                matched[context] += len(dialogs)
+                frames[context.left, context.right] += len(dialogs)
+            if types.isdisjoint(listed_types) and _stands_apart(reply, mention):
+                suspects.setdefault(contexts[-1], types)
 
-    # A value of one dialog's results is not matched in another, where it is still said.
-    said: dict[Words, list[int]] = {left + value + right: [] for left, value, right in matched}
-    lengths = collections.defaultdict(set)
-    for phrase in said:
-        lengths[phrase[0]].add(len(phrase))
-    for reply, dialogs in replies.items():
-        for start, token in enumerate(reply.tokens):
-            for phrase in {
-                reply.tokens[start : start + length] for length in lengths.get(token, ())
-            }:
-                if phrase in said:
-                    said[phrase].extend(dialogs)
-
+    said = _occurrences(replies, [context.phrase for context in matched])
+    totals = {name: counts.total() for name, counts in typed.items()}
     fixed = []
-    for (left, value, right), count in matched.items():
-        dialogs = said[left + value + right]
-        ungrounded = len(dialogs) - grounded[left, value, right]
+    for context, count in matched.items():
+        dialogs = said[context.phrase]
+        rivals = frames[context.left, context.right] - count
+        ungrounded = len(dialogs) - grounded[context]
+        shares = [typed[name][context.value] / totals[name] for name in suspects.get(context, ())]
+        is_constant = not rivals and count >= _MANY and max(shares, default=1) ** count < _NO_CHANCE
+        is_unprompted = ungrounded >= max(_OFTEN_UNGROUNDED * len(dialogs), _SEVERAL)
         if (
-            (left or right)
-            and ungrounded >= max(_OFTEN_UNGROUNDED * len(dialogs), 2)
-            and len(dialogs) >= _DOMINANT * (len(dialogs) + frames[left, right] - count)
+            (is_unprompted or is_constant)
+            and len(dialogs) >= _DOMINANT * (len(dialogs) + rivals)
             and len(set(dialogs)) >= min_dialogs
         ):
-            fixed.append((" ".join(value), " ".join(left + value + right)))
+            fixed.append(context.as_text())
     return fixed
 
 
@@ -68,7 +89,7 @@ def without_fixed(replies: Replies, fixed: Collection[tuple[str, str]]) -> Repli
         parts, mentions = [reply.parts[0]], []
         for mention, following in zip(reply.mentions, reply.parts[1:], strict=True):
             contexts = _contexts(reply, mention)
-            if any((" ".join(value), " ".join(a + value + b)) in fixed for a, value, b in contexts):
+            if any(context.as_text() in fixed for context in contexts):
                 parts[-1] += mention.written + following
             else:
                 parts.append(following)
@@ -150,11 +171,31 @@ def _blanked(reply: LoggedReply) -> tuple[str | None, ...]:
     return tuple(words)
 
 
-def _contexts(reply: LoggedReply, mention: Mention) -> list[tuple[Words, Words, Words]]:
-    start, stop, tokens = mention.start, mention.stop, reply.tokens
-    return list(
-        dict.fromkeys(
-            (tokens[max(start - width, 0) : start], tokens[start:stop], tokens[stop : stop + width])
-            for width in CONTEXT_WIDTHS
-        )
-    )
+def _contexts(reply: LoggedReply, mention: Mention) -> list[Context]:
+    tokens = _EDGE + reply.tokens + _EDGE
+    start, stop = mention.start + len(_EDGE), mention.stop + len(_EDGE)
+    return [
+        Context(tokens[start - width : start], tokens[start:stop], tokens[stop : stop + width])
+        for width in CONTEXT_WIDTHS
+    ]
+
+
+def _stands_apart(reply: LoggedReply, mention: Mention) -> bool:
+    """Whether no other value is near, which could be what decides this one."""
+    low, high = mention.start - len(_EDGE), mention.stop + len(_EDGE)
+    return sum(other.stop > low and other.start < high for other in reply.mentions) == 1
+
+
+def _occurrences(replies: Replies, phrases: Iterable[Words]) -> dict[Words, list[int]]:
+    """Finds phrases by their words: a value of one dialog's results is unmatched in another."""
+    said: dict[Words, list[int]] = {phrase: [] for phrase in phrases}
+    lengths = collections.defaultdict(set)
+    for phrase in said:
+        lengths[phrase[:2]].add(len(phrase))
+    for reply, dialogs in replies.items():
+        tokens = _EDGE + reply.tokens + _EDGE
+        for start in range(len(tokens)):
+            for length in lengths.get(tokens[start : start + 2], ()):
+                if start + length <= len(tokens) and (phrase := tokens[start : start + length]) in said:
+                    said[phrase].extend(dialogs)
+    return said

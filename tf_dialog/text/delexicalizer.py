@@ -141,7 +141,7 @@ class Delexicalizer(tf.Module):
         cells = self._cells(
             turns, cell_turn, phrase, found, written, tf.concat([key_names, fields], 0)
         )
-        is_value = stop > start
+        is_value = (stop > start) & ~tf.strings.regex_full_match(written, r"\p{P}+")
         if not self.match_numbers:
             is_value &= (found > 0) | ~tf.strings.regex_full_match(written, NUMBER)
         valued = flat.ones(is_value)

@@ -85,7 +85,7 @@ def offer(
     accepted = flat.ones(tf.gather(tables.accepts.reshape(-1), cell))
     request, option = tf.gather(request, accepted), tf.gather(option, accepted)
     rows, row = tf.unique(option)
-    features = options_lib.describe(queries, options, rows, described, tables)
+    features = options_lib.describe(history, queries, options, rows, described, tables)
 
     constant_request, constant = flat.members(tables.constant_splits, requests.slot)
     constant = tf.gather(tables.constant_ids, constant)

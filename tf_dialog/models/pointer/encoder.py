@@ -23,12 +23,15 @@ class Encoded(NamedTuple):
     Attributes:
         units: `[U + 1, S]`, each unit of prose in its sentence, after a row of zeros.
         states: `[exchanges, H]`, the dialog so far at the end of each exchange.
+        cues: `[exchanges, H]`, the words of each as a plain sum. A rare word that changes the
+            answer is learned far sooner this way than through the layers.
         replies: `[exchanges, E]`, the reply that opens each.
         templates: `[templates + 1, E]`; the last stands for any other reply.
     """
 
     units: tf.Tensor
     states: tf.Tensor
+    cues: tf.Tensor
     replies: tf.Tensor
     templates: tf.Tensor
 
@@ -47,6 +50,7 @@ class Encoder(Weighted):
         self.kinds = self.table(KINDS, embedding, 0.2)
         self.types = self.table(2 * tables.type_count, embedding)
         self.templates = self.table(self.template_count, embedding, 0.2)
+        self.cues = self.table(tables.vocabulary.size, state)
         self.near = self.dense(len(_NEAR) * embedding, sentence)
         self.far = self.dense(len(_FAR) * sentence, sentence)
         self.fact = self.dense(embedding, sentence)
@@ -56,7 +60,7 @@ class Encoder(Weighted):
         self.lstm.build((None, None, state))
 
     def call(self, inputs: Inputs, training: bool = False) -> Encoded:
-        words, typed = self._embed(inputs, training)
+        ids, words, typed = self._embed(inputs, training)
         embedded = words + typed + self.rows(self.kinds, inputs.kinds)
         is_fact, is_reply = inputs.kinds >= ARGUMENT, tf.equal(inputs.kinds // 2, ASSISTANT)
         count = tf.size(inputs.dialogs)
@@ -91,10 +95,12 @@ class Encoder(Weighted):
         states = self.lstm.call(tf.reshape(padded, [length, inputs.size, width]), training)
         states = tf.gather(tf.reshape(states, [-1, width]), places) + 0.5 * exchanges
         units = tf.math.unsorted_segment_sum(units, prose + 1, tf.size(inputs.words) + 1)
-        return Encoded(units, states, replies, templates)
+        cues = _bags(self.rows(self.cues, tf.gather(ids, prose)), sentence, inputs.sentence_count)
+        cues = tf.math.unsorted_segment_sum(tf.gather(cues, inputs.turn_sentences), inputs.turn_exchanges, count)
+        return Encoded(units, states, cues, replies, templates)
 
-    def _embed(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, tf.Tensor]:
-        """Returns each unit's word and the sum of its types."""
+    def _embed(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, ...]:
+        """Returns each unit's word, as an id and as a vector, and the sum of its types."""
         words, affixes, types = inputs.words, inputs.affixes, inputs.types
         if training:
             is_users_value = tf.equal(inputs.kinds, 1)
@@ -106,6 +112,7 @@ class Encoder(Weighted):
         in_fact = tf.cast(tf.gather(inputs.kinds, inputs.typed_units) >= ARGUMENT, tf.int32)
         typed = self.rows(self.types, 2 * types + in_fact)
         return (
+            words,
             self.rows(self.words, words) + tf.reduce_sum(self.rows(self.affixes, affixes), 1),
             tf.math.unsorted_segment_sum(typed, inputs.typed_units, tf.size(words)),
         )

@@ -75,7 +75,7 @@ class SlotHead(Weighted):
         self.asking = self.dense(state, 3 * width)
         self.codes = self.table(options_lib.feature_count(tables) * options_lib.LEVELS, width, 0.1)
         self.types = self.table(tables.type_count, width)
-        self.mention = self.dense(sentence + state, width)
+        self.mention = self.dense(sentence + 2 * state, width)
         self.start = self.dense(sentence + state, width)
         self.ending = self.dense(sentence, width)
         self.option = self.dense(width, width)
@@ -111,7 +111,8 @@ class SlotHead(Weighted):
         )
 
         states = tf.pad(encoded.states, [[1, 0], [0, 0]])
-        mentions = tf.concat([tf.gather(encoded.units, features.unit), tf.gather(states, features.exchange)], 1)
+        states = tf.reshape(tf.gather(states, features.exchanges), [-1, 2 * states.shape[1]])
+        mentions = tf.concat([tf.gather(encoded.units, features.unit), states], 1)
         codes = tf.reshape(
             tf.one_hot(features.codes, options_lib.LEVELS), [-1, self.codes.shape[0]]
         )
@@ -121,7 +122,7 @@ class SlotHead(Weighted):
         def score(vectors: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
             return (
                 tf.reduce_sum(tf.gather(vectors, owners) * keys, 1)
-                * self.settings.pointer_size**-0.5
+                * self.settings.scale
             )
 
         starts = [tf.gather(encoded.units, menu.unit + 1), tf.gather(encoded.states, menu.unit_exchange)]

@@ -21,7 +21,7 @@ from tf_dialog.text import flat
 from tf_dialog.text.delexicalizer import History, Parsed
 from tf_dialog.text.phrasebook import Phrasebook
 from tf_dialog.text.queries import Queries
-from tf_dialog.text.turns import SYSTEM, TOOL, USER
+from tf_dialog.text.turns import ASSISTANT, SYSTEM, TOOL, USER
 
 _TEMPLATES_FILLED = 8
 # The assumed share of turns that are gibberish, against which expected new words are weighed.
@@ -53,6 +53,10 @@ class PointerSettings(Settings):
     word_dropout: float = 0.08
     value_dropout: float = 0.4
     slot_dropout: float = 0.3
+    scale: float = 0.3
+    beta2: float = 0.98
+    decay: float = 0.0
+    cue: float = 2.0
 
 
 class _Reading(NamedTuple):
@@ -95,6 +99,11 @@ class Pointer(DialogModel):
     def planned_epochs(self, steps_per_epoch: int) -> int:
         return self.settings.epochs or max(8, min(60, math.ceil(600 / steps_per_epoch)))
 
+    def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
+        steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
+        rate = keras.optimizers.schedules.CosineDecay(0.0, steps, 0.01, warmup_target=self.settings.learning_rate, warmup_steps=20)
+        return keras.optimizers.Adam(rate, beta_2=self.settings.beta2, weight_decay=self.settings.decay or None)
+
     def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
         tables = self.preprocessor.tables
         templates = [*range(tables.template_count), None]
@@ -113,7 +122,7 @@ class Pointer(DialogModel):
             batch[name] for name in ("inputs", "requests", "menu", "answers")
         )
         encoded = self.encoder.call(turns, training)
-        states = tf.gather(encoded.states, batch["exchanges"])
+        states = tf.gather(encoded.states + self.settings.cue * encoded.cues, batch["exchanges"])
         hidden, templates = self.template_head.call(
             states, batch["summary"], encoded.templates, training
         )
@@ -187,7 +196,7 @@ class Pointer(DialogModel):
             chances * tf.expand_dims(trust, 1),
             tf.gather(tf.pad(fills.text, [[1, 0]], constant_values=""), fill),
             tf.gather(tf.pad(fills.turn, [[1, 0]], constant_values=-1), fill),
-            (waits > 0) & ~_was_answered(tf.gather(turns.counts, reading.exchanges)),
+            (waits > 0) & ~_was_answered(_last_role(history, queries)),
         )
 
     def rank(
@@ -267,7 +276,7 @@ class Pointer(DialogModel):
         options = options_lib.collect(history, queries, tables)
         summary = options_lib.summarize(options, queries, tables)
         exchanges = described.exchange_at(queries)
-        states = tf.gather(encoded.states, exchanges)
+        states = tf.gather(encoded.states + self.settings.cue * encoded.cues, exchanges)
         hidden, templates = self.template_head.call(states, summary, encoded.templates)
         return _Reading(described, encoded, options, summary, exchanges, hidden, templates)
 
@@ -282,3 +291,10 @@ class Pointer(DialogModel):
 def _was_answered(counts: tf.Tensor) -> tf.Tensor:
     """Whether exchanges hold a turn that is not the assistant's."""
     return tf.reduce_sum(tf.gather(counts, [USER, SYSTEM, TOOL], axis=1), 1) > 0
+
+
+def _last_role(history: History, queries: Queries) -> tf.Tensor:
+    """One-hot. A query right after a reply must not see who spoke in the rest of its exchange."""
+    last = tf.where(queries.turn > queries.start, queries.turn, 0)
+    roles = tf.pad(history.turns.role, [[1, 0]], constant_values=ASSISTANT)
+    return tf.one_hot(tf.gather(roles, last), TOOL + 1)

@@ -46,13 +46,14 @@ class Options(NamedTuple):
 class Features(NamedTuple):
     """For each option: categorical `codes`, its type, and the user's last mention of it.
 
-    `unit` and `exchange` count from 1, and are 0 if the user never named the value.
+    `exchanges` `[N, 2]` are where the user last named the value, and where the assistant last
+    named it or its row, which holds the user's reaction. Both count from 1, as `unit` does.
     """
 
     codes: tf.Tensor
     type_id: tf.Tensor
     unit: tf.Tensor
-    exchange: tf.Tensor
+    exchanges: tf.Tensor
 
 
 def feature_count(tables: Tables) -> int:
@@ -120,8 +121,7 @@ def summarize(options: Options, queries: Queries, tables: Tables) -> tf.Tensor:
     return tf.reshape(summary, [-1, tables.type_count, SUMMARIES])
 
 
-def describe(
-    queries: Queries, options: Options, rows: tf.Tensor, described: Described,
+def describe(history: History, queries: Queries, options: Options, rows: tf.Tensor, described: Described,
     tables: Tables,
 ) -> Features:
     """Describes the chosen options, which must include all of a query's options of their type."""
@@ -168,10 +168,12 @@ def describe(
     flags = tf.stack([row_assistant > row_result, tf.equal(values.entity, 0)], 1)
     codes = tf.concat([ages, tf.cast(flags, tf.int32), _rank_codes(ranked)], 1)
 
-    place, exchange = (
-        tf.gather(tf.pad(column + 1, [[1, 0]]), unit) for column in (described.places, described.exchanges)
-    )
-    return Features(tf.cast(codes, tf.uint8), type_id, place, exchange)
+    said = tf.stack([user, tf.maximum(assistant, row_assistant)], 1) // _STEP
+    first_step = tf.expand_dims(tf.gather(flat.search(history.steps.turn, queries.start), query), 1)
+    step_exchanges = tf.gather(described.inputs.turn_exchanges, history.steps.turn)
+    exchanges = tf.gather(tf.pad(step_exchanges + 1, [[1, 0]]), tf.where(said > 0, first_step + said, 0))
+    place = tf.gather(tf.pad(described.places + 1, [[1, 0]]), unit)
+    return Features(tf.cast(codes, tf.uint8), type_id, place, exchanges)
 
 
 def _row_numbers(options: Options, tables: Tables) -> tf.Tensor:

@@ -36,7 +36,8 @@ class Weighted(keras.layers.Layer):
         return Affine(inputs, outputs, self._next_seed())
 
     def rows(self, table: keras.Variable, ids: tf.Tensor) -> tf.Tensor:
-        return tf.gather(tf.convert_to_tensor(table), ids)
+        # The reshape makes the gradient dense, which Adam applies faster for tables this small.
+        return tf.gather(tf.reshape(table, table.shape), ids)
 
     def uniform(self, like: tf.Tensor) -> tf.Tensor:
         return tf.random.uniform(tf.shape(like), seed=self._next_seed())
