@@ -22,6 +22,7 @@ model.fit(
     model.batches(train),
     validation_data=model.batches(held_out),
     epochs=10,
+    shuffle=False,  # `batches` does it.
     callbacks=[keras.callbacks.EarlyStopping(patience=2, restore_best_weights=True)],
 )
 tf_dialog.calibrate(model, held_out)

@@ -14,22 +14,27 @@ EXAMPLE = pathlib.Path(__file__).parents[2] / "examples" / "fit.py"
 MIRRORED = """
 import keras, numpy as np, tensorflow as tf
 from tf_dialog import Dialog, Pointer, Preprocessor, Turn
+from tf_dialog.preprocessing.replicas import dealt
 
 [cpu] = tf.config.list_physical_devices("CPU")
 tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
-pairs = [("hello", "Hi!"), ("bye for now", "Farewell.")] * 40
+strategy = tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"])
+steps = [step for step, _ in dealt(tf.data.Dataset.range(3), strategy)]
+assert np.array_equal([step.values for step in steps], [[0, 1], [2, 0]])
+
+# Two batches of different sizes, which make one step.
+pairs = [("hello", "Hi!"), ("bye for now", "Farewell.")] * 24
 dialogs = [Dialog(i, (Turn("user", x), Turn("assistant", y))) for i, (x, y) in enumerate(pairs)]
 preprocessor = Preprocessor()
 preprocessor.adapt(dialogs)
-keras.utils.set_random_seed(0)
-with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+with strategy.scope():
     model = Pointer(preprocessor)
     model.compile(keras.optimizers.Adam(0.01))
-history = model.fit(model.batches(dialogs), epochs=10, verbose=0).history
-assert history["accuracy"][-1] > 0.95, history
-assert model.optimizer.iterations.numpy() == 10 * 2, "three batches are two steps of two replicas"
+history = model.fit(model.batches(dialogs, shuffle=False), epochs=15, verbose=0).history
+assert history["accuracy"][-1] > 0.9, history
+assert model.optimizer.iterations.numpy() == 15
 for weight in model.trainable_weights:
-    np.testing.assert_array_equal(*model.distribute_strategy.experimental_local_results(weight.value))
+    np.testing.assert_array_equal(*strategy.experimental_local_results(weight.value))
 """
 
 

@@ -14,7 +14,7 @@ from tf_dialog.text.delexicalizer import Delexicalizer
 from tf_dialog.training.settings import resolve
 from tf_dialog.training.split import Sources, split
 
-_EXAMPLES = 4
+_EXAMPLES = 3
 _FROM_RESULTS = "(named by a tool)"
 
 

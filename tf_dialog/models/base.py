@@ -146,7 +146,9 @@ class DialogModel(keras.Model, abc.ABC):
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """As in Keras, with defaults for batches of ever-changing shapes. It needs no loss."""
         # Keras traces a lone step anew for each dimension that it sees change, but a loop once.
-        super().compile(*args, **{"steps_per_execution": 8, "jit_compile": False} | kwargs)
+        # Its loop fails on the batches of several replicas.
+        steps = 2 if self.distribute_strategy.num_replicas_in_sync == 1 else 1
+        super().compile(*args, **{"steps_per_execution": steps, "jit_compile": False} | kwargs)
         if self.optimizer is not None and not self.optimizer.built:
             with self.distribute_strategy.scope():
                 self.optimizer.build(self.trainable_variables)

@@ -1,8 +1,10 @@
 """Deals whole batches to the replicas of a `tf.distribute` strategy."""
 
-import collections
-
 import tensorflow as tf
+
+
+class _NoLabels(dict):
+    """Stands where a batch's labels would."""
 
 
 def dealt(
@@ -17,8 +19,8 @@ def dealt(
         return batches
     filled = batches.repeat().take(len(batches) + -len(batches) % replicas)
     # Keras averages the replicas' first batches, whose shapes differ, unless some part is not
-    # distributed. It takes an empty UserDict, here in the place of labels, for such a part.
-    unlabelled = filled.map(lambda batch: (batch, collections.UserDict()))
+    # distributed. A subclass of dict is a part to Keras, and an empty nest to TensorFlow.
+    unlabelled = filled.map(lambda batch: (batch, _NoLabels()))
     # And it would take the number of batches for the number of steps, which a filter hides.
     unlabelled = unlabelled.filter(lambda *_: True)
     return strategy.distribute_datasets_from_function(lambda context: unlabelled)
