@@ -110,6 +110,18 @@ def test_train_a_ren_on_a_help_desk_export_and_draw_its_gates(run, help_desk, tm
     assert (tmp_path / "gates.png").read_bytes().startswith(b"\x89PNG")
 
 
+def test_export_takes_a_new_catalogue_and_precision(run, model_dir, tmp_path, monkeypatch):
+    exported = []
+    monkeypatch.setattr("tf_dialog.serving.export.export", lambda *given: exported.extend(given))
+    (tmp_path / "new.csv").write_text("type,value\ntown,Zürich\nbike,tandem\nplan,day pass\n")
+    flags = ["--kb", tmp_path / "new.csv", "--precision", 0.95, "--export_dir", "exports"]
+    run("export", "--model_dir", model_dir, *flags)
+    responder, folder = exported
+    assert (responder.calibration.precision, folder) == (0.95, "exports")
+    answer = responder.respond([["user"]], [["I need a tandem in zürich on a day pass."]], [1])
+    assert json.loads(answer["responses"][0, 0].numpy())["arguments"]["town"] == "Zürich"
+
+
 def test_inspect(run, help_desk):
     assert "30 dialogs give 2 templates\n  They cover 100.0%" in run("inspect", *help_desk).out
 

@@ -79,9 +79,10 @@ def train(
         keep_best = KeepBest(chosen.patience)
         checkpoint = Checkpoint(destination / CHECKPOINT, _fingerprint(trained, dialogs), keep_best)
         run = destination / LOGS / time.strftime("%Y%m%d-%H%M%S")
+        run.mkdir(parents=True, exist_ok=True)
+        board = keras.callbacks.TensorBoard(str(run), write_graph=False)
         try:
-            logging_too = [keras.callbacks.TensorBoard(str(run), write_graph=False), *callbacks]
-            fit(trained, dialogs, keep_best, checkpoint, logging_too, verbose)
+            fit(trained, dialogs, keep_best, checkpoint, [board, *callbacks], verbose)
         except (OSError, tf.errors.ResourceExhaustedError) as error:
             cause = str(error).strip().partition("\n")[0]
             raise InputError(
