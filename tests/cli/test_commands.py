@@ -76,7 +76,7 @@ def test_chat_plays_a_booking_through(run, model_dir, monkeypatch):
     out = run("chat", "--model_dir", model_dir).out
     assert 'search_shops(town="Port Ellery", bike="tandem", plan="day pass")' in out
     assert "The best-rated match is" in out and "You can call them on 555-" in out
-    assert "book_bike(name=" in out and " or: " in out
+    assert "book_bike(name=" in out and "Your tandem is booked at" in out and " or: " in out
 
 
 def test_queries_are_answered_with_the_rows_that_hold_their_values():

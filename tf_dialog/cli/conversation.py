@@ -1,7 +1,7 @@
 """The state of a chat in the terminal, where the catalogue stands in for every tool."""
 
 import collections
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from tf_dialog.dialog import ASSISTANT, TOOL, USER, Dialog, Turn
 from tf_dialog.evaluation.display import describe, labelled, transcript_lines
@@ -14,6 +14,7 @@ from tf_dialog.readers.checks import checked
 
 _REPLIES_IN_A_ROW = 8
 _ROWS_IN_A_RESULT = 50
+_LOGGED_RESULTS = 20
 
 Row = list[tuple[str, str]]
 
@@ -64,8 +65,9 @@ class Conversation:
             must_reply = False
         return lines
 
-    def _predict(self) -> Prediction:
-        return next(self._predictor.suggest([Question(self._turns, [len(self._turns)])]))
+    def _predict(self, further: Sequence[Turn] = ()) -> Prediction:
+        turns = [*self._turns, *further]
+        return next(self._predictor.suggest([Question(turns, [len(turns)])]))
 
     def _turns_of(self, reply: Suggestion) -> tuple[list[Turn], list[Turn]]:
         """Returns a reply's turns and those of its results, in the form that logs give them."""
@@ -74,9 +76,18 @@ class Conversation:
             rows = look_up(self._rows, reply.values) if is_query else []
             facts = [f"{key}\t{field}\t{x}" for (_, key), *cells in rows for field, x in cells]
             return [Turn(ASSISTANT, reply.text or "")], [Turn(TOOL, fact) for fact in facts]
-        rows = look_up(self._rows, map(str, reply.tool_call["arguments"].values()))
-        call = flatten([{"role": ASSISTANT, "tool_calls": [reply.tool_call]}])
-        return list(call), list(flatten([{"role": TOOL, "content": list(map(dict, rows))}]))
+        values = [str(value) for value in reply.tool_call["arguments"].values()]
+        rows = look_up(self._rows, values)
+        call = list(flatten([{"role": ASSISTANT, "tool_calls": [reply.tool_call]}]))
+        results = [list(map(dict, rows))]
+        if len(rows) == 1 and rows[0][0][1] in values:
+            # A call that names a row may act on it. Then its result is more like one in the logs.
+            results += [[dict([fact])] for fact in self._inventory.values[:_LOGGED_RESULTS]]
+        options = [list(flatten([{"role": TOOL, "content": result}])) for result in results]
+        return call, max(options, key=lambda option: self._confidence(call + option))
+
+    def _confidence(self, turns: list[Turn]) -> float:
+        return max((each.score for each in self._predict(turns).suggestions), default=0.0)
 
 
 def rows_of(knowledge_base: KnowledgeBase) -> list[Row]:
