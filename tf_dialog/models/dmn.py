@@ -41,7 +41,9 @@ class DMNSettings(NumberedSettings):
         beam_size: The width of the search for free replies.
     """
 
-    hops: int = 3
+    batch_size: int = 16
+    embedding_size: int = 64
+    hops: int = 2
     l2: float = 1e-6
     loss: str = "softmax"
     negatives: int = 1
@@ -56,7 +58,9 @@ class DMNSettings(NumberedSettings):
         self.require_one_of("ranking", ("likelihood", "cosine"))
 
 
+# Seventeen DSTC6 dialogs hold about 100 replies, the paper's batch.
 _PAPER = {
+    "dropout": 0.1,
     "min_dialogs": 1,
     "batch_size": 17,
     "embedding_size": 100,
@@ -73,10 +77,11 @@ _PAPER = {
 class DMN(NumberedModel):
     """Reads the dialog in several hops, and writes the reply word by word."""
 
+    settings: DMNSettings
     settings_class = DMNSettings
     trains_on_candidates = True
-    presets = {"paper": _PAPER, "paper-baseline": _PAPER | {"loss": "likelihood"}}
-    usual_epochs = 10
+    presets = {"paper": _PAPER}
+    usual_epochs = 8
 
     def __init__(self, preprocessor: NumberedPreprocessor, settings: Any = None, **kwargs: Any):
         super().__init__(preprocessor, settings, **kwargs)

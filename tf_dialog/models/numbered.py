@@ -43,6 +43,7 @@ class NumberedSettings(Settings):
         window: How many turns before the last one are read; 0 for all.
         dropout: The share of each sentence's features that training drops.
         word_dropout: The share of symbols that training reads as unknown.
+        weight_decay: Shrinks the weights at each step, by this much times the learning rate.
         clip_norm: The largest norm of the gradient.
     """
 
@@ -52,6 +53,7 @@ class NumberedSettings(Settings):
     window: int = 100
     dropout: float = 0.0
     word_dropout: float = 0.0
+    weight_decay: float = 0.0
     clip_norm: float = 5.0
 
     def __post_init__(self) -> None:
@@ -91,6 +93,7 @@ class Sentences(NamedTuple):
 class NumberedModel(DialogModel):
     """A model for which the last turn is the question, and those before it are the facts."""
 
+    settings: NumberedSettings
     usual_epochs: int
 
     def __init__(self, preprocessor: NumberedPreprocessor, settings: Any = None, **kwargs: Any):
@@ -217,8 +220,11 @@ class NumberedModel(DialogModel):
         return self.settings.epochs or max(self.usual_epochs, enough)
 
     def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
-        rate = self.learning_rates(steps_per_epoch)
-        return keras.optimizers.Adam(rate, global_clipnorm=self.settings.clip_norm)
+        return keras.optimizers.Adam(
+            self.learning_rates(steps_per_epoch),
+            weight_decay=self.settings.weight_decay or None,
+            global_clipnorm=self.settings.clip_norm,
+        )
 
     def learning_rates(self, steps_per_epoch: int) -> Any:
         steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch

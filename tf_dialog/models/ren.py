@@ -43,6 +43,7 @@ class RENSettings(NumberedSettings):
         activation: φ: "prelu", "relu" or "tanh".
         info: INFO: whether a sentence carries its speaker and its time.
         share_slots: Whether templates that have a placeholder share a part of their scores.
+        magnitudes: Whether numbers lie on a line by size, or are unrelated words.
         question_dependent: QDREN: whether the gates see the question.
         halving_epochs: The learning rate halves this often, four times; 0 for a cosine decay.
         matching: Whether an unknown candidate takes the score of the nearest template.
@@ -51,12 +52,17 @@ class RENSettings(NumberedSettings):
         post: POST: whether the latest value of a type that no template has is preferred.
     """
 
+    learning_rate: float = 0.012
+    embedding_size: int = 48
     window: int = 0
-    blocks: int = 5
+    word_dropout: float = 0.02
+    weight_decay: float = 0.1
+    blocks: int = 12
     positions: int = 32
-    activation: str = "prelu"
-    info: bool = True
+    activation: str = "relu"
+    info: bool = False
     share_slots: bool = True
+    magnitudes: bool = True
     question_dependent: bool = False
     halving_epochs: int = 0
     matching: bool = True
@@ -78,6 +84,7 @@ class QDRENSettings(RENSettings):
     window: int = 100
 
 
+# Eleven DSTC6 dialogs hold about 64 replies, the authors' batch.
 _PAPER = {
     "min_dialogs": 1,
     "epochs": 100,
@@ -85,9 +92,14 @@ _PAPER = {
     "learning_rate": 0.01,
     "halving_epochs": 10,
     "clip_norm": 40.0,
-    "dropout": 0.0,
     "word_dropout": 0.0,
+    "weight_decay": 0.0,
+    "embedding_size": 100,
+    "blocks": 5,
+    "activation": "prelu",
     "info": True,
+    "share_slots": False,
+    "magnitudes": False,
     "mismatch_penalty": 0.0,
 }
 
@@ -96,14 +108,10 @@ _PAPER = {
 class REN(NumberedModel):
     """Reads the turns into memory blocks, and chooses a template from them and the last turn."""
 
+    settings: RENSettings
     settings_class = RENSettings
-    presets = {
-        "paper": _PAPER,
-        "paper-rdl": _PAPER | {"info": False, "post": False, "dummy": False},
-        "paper-info": _PAPER | {"post": False, "dummy": False},
-        "paper-post": _PAPER | {"dummy": False},
-    }
-    usual_epochs = 20
+    presets = {"paper": _PAPER}
+    usual_epochs = 28
 
     def __init__(self, preprocessor: NumberedPreprocessor, settings: Any = None, **kwargs: Any):
         super().__init__(preprocessor, settings, **kwargs)
@@ -113,6 +121,8 @@ class REN(NumberedModel):
             return self.add_weight((rows, width), paper_initializer(), name=name)
 
         self.embeddings = table(preprocessor.vocabulary_size, "embeddings")
+        if settings.magnitudes:
+            self.number_vectors = table(2, "number_vectors")
         if settings.info:
             self.speakers, self.times = table(len(ROLES), "speakers"), table(_TIMES, "times")
         self.sentence_encoder = InputEncoder(settings.positions)
@@ -229,7 +239,11 @@ class REN(NumberedModel):
         self, sentences: Sentences, queries: Queries, training: bool
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns a vector for each turn, and one for each query's question."""
-        words = tf.gather(self.embeddings, self.drop_words(sentences.words, training))
+        ids = self.drop_words(sentences.words, training)
+        words = tf.gather(self.embeddings, ids)
+        if self.settings.magnitudes:
+            numbers = tf.gather(self.preprocessor.tables.magnitudes, ids)
+            words = words * (1 - numbers[:, :1]) + tf.matmul(numbers, self.number_vectors)
         turns, asked = (
             tf.gather(encoder(words, sentences.splits), sentences.sentence)
             for encoder in (self.sentence_encoder, self.question_encoder)
@@ -254,4 +268,5 @@ class QDREN(REN):
     """REN whose gates also see the question (Madotto and Attardi, 2017)."""
 
     settings_class = QDRENSettings
-    presets = {"paper": REN.presets["paper-post"]}
+    presets = {"paper": _PAPER | {"dummy": False}}
+    usual_epochs = 12

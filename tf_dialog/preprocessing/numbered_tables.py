@@ -1,6 +1,7 @@
 """The inventory of a `NumberedPreprocessor` as tensors."""
 
 import itertools
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,12 +18,15 @@ from tf_dialog.text.templates import Slot, Template
 
 UNKNOWN = 1  # 0 is the boundary of a reply.
 FIRST_WORD = 2
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 
 class NumberedTables(tf.Module):
     """Gives symbols their ids, recognises templates, and finds the values that fill them.
 
     Attributes:
+        magnitudes: `[ids, 2]`: whether a word is a number, and how far it is from the median of
+            the vocabulary's numbers, by rank.
         template_words, template_splits: The ids of the templates' symbols, end to end.
         template_slots: `[templates, slots]`, columns of `bindings`, then -1.
         needs: `[placeholders, templates]`, 1 where the template has the placeholder.
@@ -35,6 +39,10 @@ class NumberedTables(tf.Module):
         super().__init__()
         templates = inventory.templates
         ids = {word: index for index, word in enumerate(inventory.words, FIRST_WORD)}
+        numbers = sorted(filter(_NUMBER.fullmatch, ids), key=float)
+        self.magnitudes = np.zeros((FIRST_WORD + len(ids), 2), np.float32)
+        for word, magnitude in zip(numbers, np.linspace(-3, 3, len(numbers)), strict=True):
+            self.magnitudes[ids[word]] = 1, magnitude
         for name in inventory.types:
             numbered = (PLACEHOLDER.format(name, number) for number in itertools.count(1))
             *_, highest = itertools.takewhile(ids.__contains__, numbered)

@@ -97,7 +97,7 @@ def read_turns(history: History) -> tuple[Symbols, Lookup]:
         (facts.turn, facts.spelling, facts.value),
         (units.text, words, tf.where(units.is_mention, units.key, 0)),
     )
-    turn, words, values = flat.take(columns, _stable_order(columns[0]))
+    turn, words, values = flat.take(columns, flat.argsort(columns[0]))
     rows = lookup.find(tf.gather(turns.dialog, turn), values)
     return _symbols(turn, size, words, tf.where(rows < flat.LAST, rows, -1), lookup), lookup
 
@@ -164,7 +164,3 @@ def _symbols(
 def _join(words: tf.Tensor, sentence: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     joined = tf.strings.unsorted_segment_join(words, sentence, size, SEPARATOR)
     return tf.ensure_shape(joined, [None])
-
-
-def _stable_order(values: tf.Tensor) -> tf.Tensor:
-    return tf.math.top_k(-values, tf.size(values)).indices

@@ -1,0 +1,236 @@
+"""Our version of the REN paper's tables 2 and 3 and the DMN paper's table 2, in Markdown.
+
+    python benchmarks/paper_tables.py --dstc6 FOLDER --work_dir FOLDER
+
+By default it follows the one-tenth protocol: it trains on test set 1, and reports sets 2 to 4.
+Models and results stay in the work folder, so the same command resumes where it stopped.
+"""
+
+import argparse
+import dataclasses
+import json
+import statistics
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import tf_dialog
+from tf_dialog.evaluation.replay import rankings
+from tf_dialog.models import folder
+from tf_dialog.training.split import Sources
+
+TASKS = (1, 2, 3, 4, 5)
+KS = (1, 2, 5)
+
+
+class Training(NamedTuple):
+    """The model, preset and settings of a `tf-dialog train` command."""
+
+    model: str
+    preset: str | None = None
+    settings: dict[str, Any] = {}
+    seeds: tuple[int, ...] = (0,)
+
+
+class Row(NamedTuple):
+    """A line of a table: a training, settings that change only its ranking, a published result."""
+
+    title: str
+    training: str
+    ranking: dict[str, Any] = {}
+    published: str = ""
+
+
+TRAININGS = {
+    "ren": Training("ren", seeds=(0, 1, 2)),
+    "dmn": Training("dmn", seeds=(0, 1, 2)),
+    "ren-paper": Training("ren", "paper"),
+    "ren-no-info": Training("ren", "paper", {"info": False}),
+    "qdren-paper": Training("qdren", "paper"),
+    "qdren": Training("qdren"),
+    "ren-raw": Training("ren", settings={"delexicalize": False}),
+    "dmn-baseline": Training("dmn", "paper", {"loss": "likelihood"}),
+    "dmn-paper": Training("dmn", "paper"),
+}
+_NO_POST = {"post": False, "dummy": False}
+REN_ROWS = [
+    Row("REN + RDL", "ren-no-info", _NO_POST, ".9576 .9734 .9911"),
+    Row("REN + RDL + INFO", "ren-paper", _NO_POST, ".9586 .9734 .9911"),
+    Row("REN + RDL + INFO + POST", "ren-paper", {"dummy": False}, ".9625 .9751 .9914"),
+    Row("QDREN + RDL + INFO + POST", "qdren-paper", {}, ".9618 .9779 .9983"),
+    Row("REN + RDL + INFO + POST + DUMMY", "ren-paper", {}, ".9656 .9765 .9862"),
+    Row("Default REN", "ren"),
+    Row("Default REN, no matching", "ren", {"matching": False}),
+    Row("Default REN, no delexicalization", "ren-raw"),
+    Row("Default QDREN", "qdren"),
+]
+DMN_ROWS = [
+    Row("Baseline", "dmn-baseline", {}, ".8865 .8485 .6650 .6905 .6960"),
+    Row("Negative samples", "dmn-paper", {}, ".9120 .7820 .6640 .7030 .6950"),
+    Row("Default DMN", "dmn"),
+    Row("Default DMN, ranked by cosine", "dmn", {"ranking": "cosine"}),
+]
+# Table 3 of the REN paper: for each test set, Precision@1, 2 and 5 on each task.
+REN_BY_TASK = {
+    1: (".983 .949 .998 .999 .986", ".992 .981 1.0 1.0 1.0", ".999 .996 1.0 1.0 1.0"),
+    2: (".974 .958 1.0 .999 .991", ".992 .983 1.0 1.0 .999", "1.0 .996 1.0 1.0 1.0"),
+    3: (".812 .967 .999 1.0 .950", ".846 .984 1.0 1.0 .959", ".899 .995 1.0 1.0 .967"),
+    4: (".837 .960 .999 .998 .953", ".859 .976 1.0 1.0 .959", ".909 .996 1.0 1.0 .966"),
+}
+
+
+class Study:
+    """Trains and scores what the tables need, once."""
+
+    def __init__(self, dstc6: Path, work_dir: Path, official: bool):
+        self.dstc6, self.work_dir = dstc6, work_dir
+        self.sets = (1, 2, 3, 4) if official else (2, 3, 4)
+        self.training_files = self._files("*-trn10000.json" if official else "tst1/*1000.json", 5)
+        self.knowledge_base = tf_dialog.read_knowledge_base(self._files("extendedkb?.txt", 2))
+
+    def run(self, name: str, seed: int) -> None:
+        model_dir = self.work_dir / f"{name}-{seed}"
+        if not (model_dir / folder.MANIFEST).exists():
+            model, preset, settings, _ = TRAININGS[name]
+            data = Sources([tf_dialog.open_dialogs(path) for path in self.training_files])
+            wall, cpu = time.perf_counter(), time.process_time()
+            settings = settings | {"seed": seed}
+            tf_dialog.train(data, self.knowledge_base, model_dir, model, settings, preset=preset)
+            seconds = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
+            _write(model_dir / "seconds.json", seconds)
+        for row in REN_ROWS + DMN_ROWS:
+            if row.training == name and not self._result_file(row, seed).exists():
+                model = tf_dialog.load(model_dir)
+                model.settings = dataclasses.replace(model.settings, **row.ranking)
+                predictor = tf_dialog.Predictor(tf_dialog.Responder(model))
+                scores = {number: self._score(predictor, number) for number in self.sets}
+                _write(self._result_file(row, seed), scores)
+
+    def results(self, row: Row) -> np.ndarray:
+        """Returns Precision@k as `[seeds that were run, sets, tasks, ks]`."""
+        files = [self._result_file(row, seed) for seed in TRAININGS[row.training].seeds]
+        stored = [json.loads(path.read_text()) for path in files if path.exists()]
+        return np.array([[each[str(number)] for number in self.sets] for each in stored])
+
+    def seconds(self, row: Row) -> str:
+        files = self.work_dir.glob(f"{row.training}-[0-9]*/seconds.json")
+        stored = [json.loads(path.read_text()) for path in files]
+        clocks = ("cpu", "wall") if stored else ()
+        return " / ".join(f"{statistics.mean(x[clock] for x in stored):.0f}" for clock in clocks)
+
+    def _score(self, predictor: Any, number: int) -> list[list[float]]:
+        scores = []
+        for path in self._files(f"tst{number}/*1000.json", len(TASKS)):
+            ranked = rankings(predictor, tf_dialog.open_dialogs(path))
+            tops = [[dialog.answer in order[:k] for k in KS] for dialog, order in ranked]
+            scores.append(np.mean(tops, axis=0).tolist())
+        return scores
+
+    def _result_file(self, row: Row, seed: int) -> Path:
+        switches = "".join(f"-{name}={value}" for name, value in row.ranking.items())
+        return self.work_dir / f"{row.training}-{seed}" / f"precision{switches}.json"
+
+    def _files(self, pattern: str, count: int) -> list[Path]:
+        found = sorted(self.dstc6.rglob(pattern), key=lambda path: path.name)
+        if len(found) != count:
+            raise tf_dialog.InputError(
+                f"{self.dstc6}: expected {count} files like {pattern} below it, found {len(found)}"
+            )
+        return found
+
+
+def ren_summary(study: Study) -> str:
+    sets = [f"P@1, set {number}" for number in study.sets]
+    lines = [["Setting", *sets, *(f"P@{k}" for k in KS), "Paper's P@1, 2, 5", "CPU / wall s"]]
+    for row in REN_ROWS:
+        results = study.results(row)
+        cells = _not_run(len(sets) + len(KS))
+        if results.size:
+            by_set, by_k = results[..., 0].mean(2), results.mean((1, 2))
+            cells = [*map(_figure, by_set.T), *map(_figure, by_k.T)]
+        lines.append([_title(row, results), *cells, row.published, study.seconds(row)])
+    return _markdown(lines)
+
+
+def ren_by_task(study: Study) -> str:
+    rows = REN_ROWS[4:6]
+    lines = [["Set", "k", *(_title(row, study.results(row)) for row in rows), "Paper"]]
+    for index, number in enumerate(study.sets):
+        for place, k in enumerate(KS):
+            cells = [
+                " ".join(f"{x:.3f}" for x in results[:, index, :, place].mean(0))
+                if results.size
+                else "not run"
+                for results in map(study.results, rows)
+            ]
+            lines.append([str(number), str(k), *cells, REN_BY_TASK[number][place]])
+    return _markdown(lines)
+
+
+def dmn_summary(study: Study) -> str:
+    sets = [f"Set {number}" for number in study.sets]
+    tasks = [f"Task {task}" for task in TASKS]
+    lines = [["Setting", *tasks, *sets, "Paper's tasks 1-5", "CPU / wall s"]]
+    for row in DMN_ROWS:
+        results = study.results(row)
+        cells = _not_run(len(tasks) + len(sets))
+        if results.size:
+            by_task, by_set = results[:, study.sets.index(2), :, 0], results[..., 0].mean(2)
+            cells = [*map(_figure, by_task.T), *map(_figure, by_set.T)]
+        lines.append([_title(row, results), *cells, row.published, study.seconds(row)])
+    return _markdown(lines)
+
+
+def _title(row: Row, results: np.ndarray) -> str:
+    return row.title + (f" ({len(results)} seeds)" if len(results) > 1 else "")
+
+
+def _not_run(columns: int) -> list[str]:
+    return ["not run", *[""] * (columns - 1)]
+
+
+def _figure(by_seed: np.ndarray) -> str:
+    spread = f" ± {by_seed.std(ddof=1):.4f}" if len(by_seed) > 1 else ""
+    return f"{by_seed.mean():.4f}{spread}"
+
+
+def _markdown(lines: Sequence[Iterable[str]]) -> str:
+    head, *body = lines
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, ["---" for _ in head], *body])
+
+
+def _write(path: Path, content: Any) -> None:
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps(content))
+    partial.replace(path)
+
+
+def main() -> None:
+    runs = {f"{name}-{seed}": (name, seed) for name, x in TRAININGS.items() for seed in x.seeds}
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--dstc6", type=Path, required=True, help="The unpacked official archives.")
+    parser.add_argument("--work_dir", type=Path, required=True, help="For models and results.")
+    parser.add_argument(
+        "--official", action="store_true", help="Train on the official training files."
+    )
+    parser.add_argument(
+        "--runs", nargs="*", choices=runs, default=runs, help="Run only these; none just prints."
+    )
+    options = parser.parse_args()
+    work_dir = options.work_dir / "official" if options.official else options.work_dir
+    try:
+        study = Study(options.dstc6, work_dir, options.official)
+        for run in options.runs:
+            study.run(*runs[run])
+    except tf_dialog.InputError as error:
+        raise SystemExit(error) from None
+    print(f"REN, table 2: means over the tasks and sets\n\n{ren_summary(study)}\n")
+    print(f"REN, table 3: tasks 1 to 5\n\n{ren_by_task(study)}\n")
+    print(f"DMN, table 2: Precision@1 by task on set 2, and by set\n\n{dmn_summary(study)}")
+
+
+if __name__ == "__main__":
+    main()
