@@ -152,7 +152,7 @@ def _waits(predictor: Predictor, dialogs: Iterable[Dialog]) -> float | None:
         for turns, stops in answered
         for stop in stops
     )
-    return share([x.waits == y for x, y in zip(predictor.suggest(asked), waited, strict=True)])
+    return share([x == y for x, y in zip(predictor.waits(asked), waited, strict=True)])
 
 
 def _confusions(

@@ -10,10 +10,10 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog import limits
-from tf_dialog.dialog import Turn
+from tf_dialog.dialog import Turn, replies
 from tf_dialog.errors import InputError
 from tf_dialog.inference.responder import Responder
-from tf_dialog.text import flat, matcher, tokenizer
+from tf_dialog.text import matcher, tokenizer
 from tf_dialog.text import queries as queries_lib
 from tf_dialog.text import turns as turns_lib
 
@@ -70,6 +70,13 @@ class Predictor:
 
     def suggest(self, questions: Iterable[Question]) -> Iterator[Prediction]:
         """Yields a prediction for each stop of each question, in order."""
+        return self._predict(part for question in questions for part in _answerable(question))
+
+    def waits(self, questions: Iterable[Question]) -> Iterator[bool]:
+        """Yields `waits` for each stop. Unlike a reply, it takes one pass wherever the stops are."""
+        return (prediction.waits for prediction in self._predict(questions))
+
+    def _predict(self, questions: Iterable[Question]) -> Iterator[Prediction]:
         for batch in _batched(questions):
             outputs = {
                 name: x.numpy().tolist() for name, x in self._answer(*_tensors(batch)).items()
@@ -117,27 +124,41 @@ class Predictor:
             )
         parsed = self.responder.delexicalizer.parse_replies(tokenizer.strings(candidates))
         lists = tf.zeros([len(candidates)], tf.int32)
-        unlisted = matcher.unlisted_phrases(parsed.tokens, self.responder.delexicalizer.catalogue)
+        phrases, holders = (
+            tensor.numpy()
+            for tensor in matcher.unlisted_phrases(
+                parsed.tokens, self.responder.delexicalizer.catalogue
+            )
+        )
 
-        def score(*batch: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        def score(*batch: tf.Tensor) -> tuple[Any, ...]:
             history, queries = self._read(*batch)
             scores = self.responder.model.rank(
                 history, queries, parsed, lists, tf.size(queries.turn)
             )
-            # From the turn where a dialog's own facts name part of a candidate, it parses otherwise.
-            named = flat.take(history.local, flat.ones(unlisted(history.local.phrase)))
-            since = flat.join_min(flat.mix(named.dialog), named.turn, flat.mix(queries.dialog))
-            return tf.transpose(scores), since < queries.turn
+            return tf.transpose(scores), history.local, queries
 
         traced = tf.function(score, _QUERY_SPEC, autograph=False)
-        for batch in _batched(questions, len(candidates) // 4):
-            scores, differs = (tensor.numpy() for tensor in traced(*_tensors(batch)))
-            stops = [(turns, stop) for turns, stops in batch for stop in stops]
-            again = self.rank(
-                (turns[:stop], candidates) for turns, stop in itertools.compress(stops, differs)
+        parts = (part for question in questions for part in _answerable(question))
+        for batch in _batched(parts, len(candidates) // 4):
+            scores, local, queries = tf.nest.map_structure(
+                lambda x: x.numpy(), traced(*_tensors(batch))
             )
-            for row, is_different in zip(scores, differs, strict=True):
-                yield next(again) if is_different else row
+            # A candidate that quotes one of a dialog's own facts must be parsed again there.
+            quoted = np.flatnonzero(np.isin(phrases, local.phrase))
+            is_quoted = np.isin(local.phrase, phrases[quoted])
+            turns, known = local.turn[is_quoted], local.phrase[is_quoted]
+            again = {}
+            for row, (dialog, start, turn, _) in enumerate(zip(*queries, strict=True)):
+                if (seen := known[(start <= turns) & (turns < turn)]).size:
+                    chosen = np.unique(holders[quoted[np.isin(phrases[quoted], seen)]])
+                    again[row] = batch[dialog].turns[: turn - start], chosen
+            asked = (
+                (history, [candidates[x] for x in chosen]) for history, chosen in again.values()
+            )
+            for (row, (_, chosen)), rescored in zip(again.items(), self.rank(asked), strict=True):
+                scores[row, chosen] = rescored
+            yield from scores
 
     def _read(self, *batch: tf.Tensor) -> tuple[Any, queries_lib.Queries]:
         history = self.responder.delexicalizer(*batch[:3])
@@ -155,6 +176,16 @@ def _suggestion(
 ) -> Suggestion:
     text, call = (None, json.loads(response)) if kind == b"call" else (response.decode(), None)
     return Suggestion(text, call, score, raw, template, [x.decode() for x in values], sources)
+
+
+def _answerable(question: Question) -> Iterator[Question]:
+    """One pass answers before replies and at the end. Any other stop needs a pass of its own."""
+    turns, stops = question
+    starts = {reply.start for reply in replies(turns)} | {len(turns)} if len(stops) > 1 else stops
+    if all(stop in starts for stop in stops):
+        yield question
+    else:
+        yield from (Question(turns, [stop]) for stop in stops)
 
 
 def _batched(questions: Iterable[Question], overhead: int = 0) -> Iterator[list[Question]]:

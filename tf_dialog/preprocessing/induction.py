@@ -44,7 +44,7 @@ def call_templates(evidence: Evidence, min_dialogs: int) -> Iterator[Template]:
             for argument, ids in evidence.arguments[tool].items():
                 by_name[argument.name][argument] = ids
             arguments = tuple(
-                _argument(name, uses, min_dialogs)
+                _argument(name, uses, len(dialogs), min_dialogs)
                 for name, uses in by_name.items()
                 if _dialogs(uses.values()) >= min_dialogs
             )
@@ -78,6 +78,7 @@ def _either(old: Argument, new: Argument) -> Argument:
         types=tuple(dict.fromkeys(old.types + new.types)),
         constants=tuple(dict.fromkeys(old.constants + new.constants)),
         copies=old.copies or new.copies,
+        is_optional=old.is_optional or new.is_optional,
     )
 
 
@@ -164,7 +165,7 @@ def _slots(replies: Replies, types: list[str], identifying: Collection[str]) -> 
 
 
 def _argument(
-    name: str, uses: Mapping[LoggedArgument, Sequence[int]], min_dialogs: int
+    name: str, uses: Mapping[LoggedArgument, Sequence[int]], calls: int, min_dialogs: int
 ) -> Argument:
     total = sum(map(len, uses.values()))
     counts: collections.Counter[str] = collections.Counter()
@@ -194,4 +195,5 @@ def _argument(
         constants=tuple(constants[:_MAX_CONSTANTS]),
         copies=len(only_typed) >= enough,
         is_number=2 * numbers > total,
+        is_optional=total < calls,
     )

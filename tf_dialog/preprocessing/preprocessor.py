@@ -29,19 +29,19 @@ class Preprocessor(BasePreprocessor[Tables]):
     def _learn(self, data: Data) -> None:
         known, least = self.inventory, self.min_dialogs
         listed = [name.strip().lower() for name in dict(self.knowledge_base.typed_values())]
-        evidence = Evidence(data, self.delexicalizer)
-        fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, listed, least))
-        replies = wording.without_fixed(evidence.replies, fixed)
-        values = wording.recurring_values(evidence, listed, least)
-        values = grown(known.values, values + wording.missing_values(evidence, replies, least))
-        synonyms = grown(known.synonyms, wording.synonyms(evidence, replies, least))
-        if (values, synonyms) != (known.values, known.synonyms):
-            self.inventory = dataclasses.replace(known, values=values, synonyms=synonyms)
+        evidence, fixed, replies = self._gather(data, listed)
+        values = wording.recurring_values(evidence, self.knowledge_base, least)
+        self.inventory = dataclasses.replace(
+            known,
+            values=grown(known.values, values + wording.missing_values(evidence, replies, least)),
+            synonyms=grown(known.synonyms, wording.synonyms(evidence, replies, least)),
+            fixed_wording=fixed,
+        )
+        if self.inventory != known:
+            # What was just learned changes what the dialogs mention, and so what they had grounds for.
             self._delexicalizer = None
-            evidence = Evidence(data, self.delexicalizer)
-            fixed = grown(known.fixed_wording, wording.fixed_wording(evidence.replies, listed, least))
-            replies = wording.without_fixed(evidence.replies, fixed)
-        self.delexicalizer.set_fixed_wording(fixed)
+            evidence, fixed, replies = self._gather(data, listed)
+            self.delexicalizer.set_fixed_wording(fixed)
 
         fields = evidence.types.recurring(least)[:_MAX_TYPES]
         identifying, sortable = self._kinds_of_fields(evidence, fields)
@@ -62,6 +62,15 @@ class Preprocessor(BasePreprocessor[Tables]):
             sortable_types=grown(known.sortable_types, sortable)[:_MAX_SORTABLE],
             filler=known.filler or self._filler(evidence),
         )
+
+    def _gather(
+        self, data: Data, listed_types: list[str]
+    ) -> tuple[Evidence, list[tuple[str, str]], wording.Replies]:
+        """Returns the evidence, all fixed wording, and the replies as read with that."""
+        evidence = Evidence(data, self.delexicalizer)
+        found = wording.fixed_wording(evidence.replies, listed_types, self.min_dialogs)
+        fixed = grown(self.inventory.fixed_wording, found)
+        return evidence, fixed, wording.without_fixed(evidence.replies, fixed)
 
     def _kinds_of_fields(
         self, evidence: Evidence, fields: list[str]

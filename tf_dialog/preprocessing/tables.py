@@ -60,13 +60,13 @@ class Tables(tf.Module):
             slot
             for template in templates
             for slot in (
-                *(Argument("", (each.type,)) for each in template.slots),
+                *(Argument("", (each.type,), is_optional=False) for each in template.slots),
                 *template.arguments,
             )
         ]
         owners = np.repeat(np.arange(len(templates), dtype=np.int32), np.diff(self.template_splits))
         self.generic_slot = len(slots)
-        slots.append(Argument(""))
+        slots.append(Argument("", is_optional=False))
         self.accepts = np.zeros((len(slots), self.type_count), bool)
         for index, slot in enumerate(slots):
             self.accepts[index, [type_ids[name] for name in slot.types]] = True
@@ -94,9 +94,9 @@ class Tables(tf.Module):
         )
         constants = {"none": "", "absent": ""}
         choices = []
-        for name, slot, is_argument in zip(self.slot_names, slots, self.is_argument, strict=True):
+        for name, slot in zip(self.slot_names, slots, strict=True):
             own = range(len(constants), len(constants) + len(slot.constants))
-            choices.append([NONE, ABSENT, *own] if is_argument else [NONE])
+            choices.append([NONE, *[ABSENT] * slot.is_optional, *own])
             constants |= {f"{name} {value}": value for value in slot.constants}
         self.constant_names = tuple(constants)
         self.constant_splits = flat.splits_of([len(each) for each in choices])

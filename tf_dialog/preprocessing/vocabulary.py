@@ -9,7 +9,7 @@ import tensorflow as tf
 from tf_dialog.text import flat, tokenizer
 
 AFFIX_BUCKETS = 2048
-_CORRECTED = "[a-z]{4,16}"
+_CORRECTED, _CORRECTION = "[a-z]{4,16}", "[a-z]{3,16}"
 _LONGEST = 16
 
 
@@ -30,7 +30,7 @@ class Vocabulary(tf.Module):
         self.size = len(words) + 1
         self.find = flat.Index(tokenizer.phrase_keys(words)[0])
         spelled = tokenizer.strings(words)
-        correctable = flat.ones(tf.strings.regex_full_match(spelled, _CORRECTED)).numpy()
+        correctable = flat.ones(tf.strings.regex_full_match(spelled, _CORRECTION)).numpy()
         variants = _variants(tf.gather(spelled, correctable)).numpy()
         self.find_near = flat.Index(
             variants.reshape(-1), np.repeat(correctable + 1, _LONGEST + 1), missing=self.size

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.preprocessing.evidence import Evidence, LoggedReply, Mention
 from tf_dialog.text.catalogue import NUMBER
 from tf_dialog.text.delexicalizer import CONTEXT_WIDTHS
@@ -47,34 +48,38 @@ def fixed_wording(
     """
     grounded: collections.Counter[Context] = collections.Counter()
     matched: collections.Counter[Context] = collections.Counter()
-    frames: collections.Counter[tuple[Words, Words]] = collections.Counter()
+    frames: dict[tuple, collections.Counter[Words]] = collections.defaultdict(collections.Counter)
+    frame_of: dict[Context, tuple] = {}
     typed: dict[str, collections.Counter[Words]] = collections.defaultdict(collections.Counter)
     suspects: dict[Context, frozenset[str]] = {}
     for reply, dialogs in replies.items():
-        for mention in reply.mentions:
+        for mention, around in zip(reply.mentions, _frames(reply), strict=True):
             types, contexts = mention.grounds | mention.listed, _contexts(reply, mention)
             for name in types:
                 typed[name][contexts[0].value] += len(dialogs)
-            for context in contexts:
+            for context, frame in zip(contexts, around, strict=True):
                 grounded[context] += len(dialogs) * bool(mention.grounds)
                 matched[context] += len(dialogs)
-                frames[context.left, context.right] += len(dialogs)
+                frames[frame_of.setdefault(context, frame)][context.value] += len(dialogs)
             if types.isdisjoint(listed_types) and _stands_apart(reply, mention):
                 suspects.setdefault(contexts[-1], types)
 
     said = _occurrences(replies, [context.phrase for context in matched])
     totals = {name: counts.total() for name, counts in typed.items()}
+    sizes = {frame: counts.total() for frame, counts in frames.items()}
     fixed = []
     for context, count in matched.items():
         dialogs = said[context.phrase]
-        rivals = frames[context.left, context.right] - count
+        own = frames[frame_of[context]][context.value]
+        rivals = sizes[frame_of[context]] - own
+        own += len(dialogs) - count
         ungrounded = len(dialogs) - grounded[context]
         shares = [typed[name][context.value] / totals[name] for name in suspects.get(context, ())]
         is_constant = not rivals and count >= _MANY and max(shares, default=1) ** count < _NO_CHANCE
         is_unprompted = ungrounded >= max(_OFTEN_UNGROUNDED * len(dialogs), _SEVERAL)
         if (
             (is_unprompted or is_constant)
-            and len(dialogs) >= _DOMINANT * (len(dialogs) + rivals)
+            and own >= _DOMINANT * (own + rivals)
             and len(set(dialogs)) >= min_dialogs
         ):
             fixed.append(context.as_text())
@@ -99,16 +104,23 @@ def without_fixed(replies: Replies, fixed: Collection[tuple[str, str]]) -> Repli
 
 
 def recurring_values(
-    evidence: Evidence, listed_types: Collection[str], min_dialogs: int
+    evidence: Evidence, knowledge_base: KnowledgeBase, min_dialogs: int
 ) -> list[tuple[str, str]]:
-    """Returns the values that recur in calls and results, for types that the catalogue lacks."""
-    return [
-        (name, value)
-        for name, value in evidence.values.recurring(min_dialogs)
-        if name not in listed_types
+    """Returns the values that recur in calls and results, and that the knowledge base lacks.
+
+    Which rows exist is for a knowledge base alone to say, where there is one.
+    """
+    keys = {name.strip().lower() for name in knowledge_base.tables}
+    recurring = {
+        (name, value.lower()): (name, value)
+        for name, value in reversed(evidence.values.recurring(min_dialogs))
+        if name not in keys
         and len(value.split()) <= _MAX_VALUE_WORDS
-        and not re.fullmatch(rf"{NUMBER}|(?i:true|false|null)|\W*|.*[][{{}}\"].*", value)
-    ]
+        and not re.fullmatch(rf"{NUMBER}|(?i:true|false|null)|.*[][{{}}\"].*", value)
+    }
+    for name, value in knowledge_base.typed_values() if recurring else ():
+        recurring.pop((name.strip().lower(), value.lower()), None)
+    return list(reversed(recurring.values()))
 
 
 def missing_values(evidence: Evidence, replies: Replies, min_dialogs: int) -> list[tuple[str, str]]:
@@ -143,7 +155,7 @@ def missing_values(evidence: Evidence, replies: Replies, min_dialogs: int) -> li
         if len(dialogs) >= _MOSTLY * uses[word]
         and len(set(dialogs)) >= min_dialogs
         and word.replace("_", "").isalpha()
-        and min(said[part] for part in word.split("_")) >= len(set(dialogs)) / 2
+        and min(said[part] for part in word.split("_")) >= max(min_dialogs, len(set(dialogs)) / 4)
     ]
 
 
@@ -180,6 +192,19 @@ def _contexts(reply: LoggedReply, mention: Mention) -> list[Context]:
     ]
 
 
+def _frames(reply: LoggedReply) -> list[list[tuple]]:
+    """Returns the neighbours of each mention at each width, with other values blanked."""
+    words = _EDGE + _blanked(reply) + _EDGE
+    return [
+        [
+            (words[place - width : place], words[place + 1 : place + 1 + width])
+            for width in CONTEXT_WIDTHS
+        ]
+        for place, word in enumerate(words)
+        if word is None
+    ]
+
+
 def _stands_apart(reply: LoggedReply, mention: Mention) -> bool:
     """Whether no other value is near, which could be what decides this one."""
     low, high = mention.start - len(_EDGE), mention.stop + len(_EDGE)
@@ -196,6 +221,9 @@ def _occurrences(replies: Replies, phrases: Iterable[Words]) -> dict[Words, list
         tokens = _EDGE + reply.tokens + _EDGE
         for start in range(len(tokens)):
             for length in lengths.get(tokens[start : start + 2], ()):
-                if start + length <= len(tokens) and (phrase := tokens[start : start + length]) in said:
+                if (
+                    start + length <= len(tokens)
+                    and (phrase := tokens[start : start + length]) in said
+                ):
                     said[phrase].extend(dialogs)
     return said

@@ -290,5 +290,7 @@ def skeletons_of(wordings: Sequence[Sequence[str]]) -> tf.Tensor:
     tokens = tokenizer.tokenize(tokenizer.strings([part for parts in wordings for part in parts]))
     words = tf.strings.unsorted_segment_join(tokens.folded, tokens.text, tf.size(tokens.splits) - 1)
     wording = tf.constant([index for index, parts in enumerate(wordings) for _ in parts], tf.int32)
-    blanks = tokenizer.strings([gap for parts in wordings for gap in [""] + [_BLANK] * (len(parts) - 1)])
+    blanks = tokenizer.strings(
+        [gap for parts in wordings for gap in [""] + [_BLANK] * (len(parts) - 1)]
+    )
     return skeleton(tf.strings.unsorted_segment_join(blanks + words, wording, len(wordings)))

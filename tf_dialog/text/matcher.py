@@ -86,9 +86,11 @@ def _leftmost(start: tf.Tensor, stop: tf.Tensor) -> tf.Tensor:
     return flat.ones(picked[:-1])
 
 
-def unlisted_phrases(tokens: Tokens, catalogue: Catalogue) -> flat.Index:
-    """Indexes the phrases of these texts that a dialog's own facts could newly make values."""
+def unlisted_phrases(tokens: Tokens, catalogue: Catalogue) -> tuple[tf.Tensor, tf.Tensor]:
+    """Returns the phrases that a dialog's own facts could newly make values, and their texts."""
     start = flat.indices(tokens.text)
     end = tf.minimum(tf.gather(tokens.splits, tokens.text + 1), start + MAX_VALUE_TOKENS)
-    phrase = tokens.key(*flat.expand(start + 1, end + 1))
-    return flat.Index(phrase[catalogue.find_value(phrase) < 1].numpy())
+    start, stop = flat.expand(start + 1, end + 1)
+    phrase = tokens.key(start, stop)
+    unlisted = flat.ones(catalogue.find_value(phrase) < 1)
+    return tf.gather(phrase, unlisted), tf.gather(tokens.text, tf.gather(start, unlisted))

@@ -36,6 +36,7 @@ class Argument:
         constants: JSON values that the assistant supplies of its own accord.
         copies: Whether it can be filled with words that the user typed.
         is_number: Whether digits are passed as a JSON number and not as a string.
+        is_optional: Whether logged calls ever left it out.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Argument:
     constants: tuple[str, ...] = ()
     copies: bool = False
     is_number: bool = False
+    is_optional: bool = True
 
 
 @dataclasses.dataclass(frozen=True)

@@ -92,7 +92,9 @@ def offer(
     copy_request, unit, age = _copies(history, queries, requests, tables)
     units, copy = tf.unique(unit)
     starts = tf.gather(described.places, units), tf.gather(described.exchanges, units)
-    menu = Menu(features, request, row, constant_request, constant, *starts, copy_request, copy, age)
+    menu = Menu(
+        features, request, row, constant_request, constant, *starts, copy_request, copy, age
+    )
     return Offer(menu, flat.take(options.values, option), unit)
 
 

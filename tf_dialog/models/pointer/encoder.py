@@ -42,7 +42,11 @@ class Encoder(Weighted):
     def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
         super().__init__(settings.seed, **kwargs)
         self.settings = settings
-        embedding, sentence, state = settings.embedding_size, settings.sentence_size, settings.state_size
+        embedding, sentence, state = (
+            settings.embedding_size,
+            settings.sentence_size,
+            settings.state_size,
+        )
         self.wording_words, self.wording_templates = tables.wording_words, tables.wording_templates
         self.template_count = tables.template_count + 1
         self.words = self.table(tables.vocabulary.size, embedding, 0.2)
@@ -66,10 +70,18 @@ class Encoder(Weighted):
         count = tf.size(inputs.dialogs)
 
         def pool(vectors: tf.Tensor, sentence: tf.Tensor) -> tf.Tensor:
-            sentences = tf.nn.relu(tf.math.unsorted_segment_max(vectors, sentence, inputs.sentence_count))
-            turns = flat.ones(tf.gather(flat.count(sentence, inputs.sentence_count), inputs.turn_sentences))
+            sentences = tf.nn.relu(
+                tf.math.unsorted_segment_max(vectors, sentence, inputs.sentence_count)
+            )
+            turns = flat.ones(
+                tf.gather(flat.count(sentence, inputs.sentence_count), inputs.turn_sentences)
+            )
             sentences = tf.gather(sentences, tf.gather(inputs.turn_sentences, turns))
-            return tf.nn.relu(tf.math.unsorted_segment_max(sentences, tf.gather(inputs.turn_exchanges, turns), count))
+            return tf.nn.relu(
+                tf.math.unsorted_segment_max(
+                    sentences, tf.gather(inputs.turn_exchanges, turns), count
+                )
+            )
 
         prose = flat.ones(~(is_fact | is_reply))
         sentence = tf.gather(inputs.sentences, prose)
@@ -78,7 +90,11 @@ class Encoder(Weighted):
         units += tf.nn.relu(self.far(_around(units, sentence, _FAR)))
         facts = flat.ones(is_fact)
         templates = self.templates + self.bag(
-            _bags(self.rows(self.words, self.wording_words), self.wording_templates, self.template_count)
+            _bags(
+                self.rows(self.words, self.wording_words),
+                self.wording_templates,
+                self.template_count,
+            )
         )
         replies = self._replies(inputs, words, typed, flat.ones(is_reply), templates, training)
         parts = [
@@ -87,7 +103,9 @@ class Encoder(Weighted):
             replies,
             tf.math.log1p(inputs.counts) * 0.5,
         ]
-        exchanges = tf.nn.relu(self.exchange(self.drop(tf.concat(parts, 1), self.settings.dropout, training)))
+        exchanges = tf.nn.relu(
+            self.exchange(self.drop(tf.concat(parts, 1), self.settings.dropout, training))
+        )
 
         places = inputs.numbers * inputs.size + inputs.dialogs
         length, width = tf.maximum(tf.reduce_max(inputs.numbers), 0) + 1, self.settings.state_size
@@ -96,7 +114,9 @@ class Encoder(Weighted):
         states = tf.gather(tf.reshape(states, [-1, width]), places) + 0.5 * exchanges
         units = tf.math.unsorted_segment_sum(units, prose + 1, tf.size(inputs.words) + 1)
         cues = _bags(self.rows(self.cues, tf.gather(ids, prose)), sentence, inputs.sentence_count)
-        cues = tf.math.unsorted_segment_sum(tf.gather(cues, inputs.turn_sentences), inputs.turn_exchanges, count)
+        cues = tf.math.unsorted_segment_sum(
+            tf.gather(cues, inputs.turn_sentences), inputs.turn_exchanges, count
+        )
         return Encoded(units, states, cues, replies, templates)
 
     def _embed(self, inputs: Inputs, training: bool) -> tuple[tf.Tensor, ...]:
@@ -105,6 +125,7 @@ class Encoder(Weighted):
         if training:
             is_users_value = tf.equal(inputs.kinds, 1)
             rate = tf.where(is_users_value, self.settings.value_dropout, self.settings.word_dropout)
+            rate += self.settings.rare * tf.cast(words / (words + 1000), tf.float32)
             chance = self.uniform(words)
             words = tf.where(chance < rate, 0, words)
             affixes = tf.where(tf.expand_dims(chance < rate / 2, 1), 0, affixes)
@@ -118,24 +139,39 @@ class Encoder(Weighted):
         )
 
     def _replies(
-        self, inputs: Inputs, words: tf.Tensor, typed: tf.Tensor, units: tf.Tensor, templates: tf.Tensor, training: bool
+        self,
+        inputs: Inputs,
+        words: tf.Tensor,
+        typed: tf.Tensor,
+        units: tf.Tensor,
+        templates: tf.Tensor,
+        training: bool,
     ) -> tf.Tensor:
         """A known reply is its template, however it was worded. Any other is a bag of words."""
         sentence = tf.gather(inputs.sentences, units)
-        bags = _bags(tf.gather(tf.concat([words, typed], 1), units), sentence, inputs.sentence_count)
+        bags = _bags(
+            tf.gather(tf.concat([words, typed], 1), units), sentence, inputs.sentence_count
+        )
         opening = flat.search(inputs.turn_exchanges, flat.indices(inputs.dialogs))
-        sentence = tf.gather(tf.pad(inputs.turn_sentences + 1, [[0, 1]]), opening) * tf.sign(inputs.numbers)
+        sentence = tf.gather(tf.pad(inputs.turn_sentences + 1, [[0, 1]]), opening) * tf.sign(
+            inputs.numbers
+        )
         said, quoted = tf.split(tf.gather(tf.pad(bags, [[1, 0], [0, 0]]), sentence), 2, 1)
         is_known = inputs.templates < self.template_count - 1
         if training:
             is_known &= self.uniform(is_known) >= self.settings.word_dropout
         known = tf.gather(templates, inputs.templates)
-        return tf.where(tf.expand_dims(is_known, 1), known, self.bag(said) + self.templates[-1]) + quoted
+        return (
+            tf.where(tf.expand_dims(is_known, 1), known, self.bag(said) + self.templates[-1])
+            + quoted
+        )
 
 
 def _bags(embedded: tf.Tensor, owners: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
     counts = tf.cast(tf.maximum(flat.count(owners, size), 1), tf.float32)
-    return tf.math.unsorted_segment_sum(embedded, owners, size) * tf.expand_dims(tf.math.rsqrt(counts), 1)
+    return tf.math.unsorted_segment_sum(embedded, owners, size) * tf.expand_dims(
+        tf.math.rsqrt(counts), 1
+    )
 
 
 def _around(units: tf.Tensor, sentence: tf.Tensor, offsets: np.ndarray) -> tf.Tensor:
@@ -144,4 +180,6 @@ def _around(units: tf.Tensor, sentence: tf.Tensor, offsets: np.ndarray) -> tf.Te
     places = tf.expand_dims(flat.indices(sentence), 1) + (offsets + reach)
     owners = tf.gather(tf.pad(sentence, [[reach, reach]], constant_values=-1), places)
     places = tf.where(tf.equal(owners, tf.expand_dims(sentence, 1)), places + (1 - reach), 0)
-    return tf.reshape(tf.gather(tf.pad(units, [[1, 0], [0, 0]]), places), [-1, len(offsets) * units.shape[1]])
+    return tf.reshape(
+        tf.gather(tf.pad(units, [[1, 0], [0, 0]]), places), [-1, len(offsets) * units.shape[1]]
+    )

@@ -11,10 +11,12 @@ from tf_dialog.models.pointer.encoder import Encoded
 from tf_dialog.models.pointer.inputs import Inputs
 from tf_dialog.models.pointer.weights import Weighted
 from tf_dialog.preprocessing.tables import Tables
+from tf_dialog.text import flat
 
 # Until the logs show otherwise, nobody is expected to type gibberish.
 _STRANGE_PRIOR = -6.0
 _OPENING_SIZE = 32
+_RECENCIES = 4
 
 
 class TemplateHead(Weighted):
@@ -26,21 +28,64 @@ class TemplateHead(Weighted):
         state = settings.state_size
         self.summary = self.table(tables.type_count * options_lib.SUMMARIES, state)
         self.hidden = self.dense(state, state)
+        self.used = self.table(tables.template_count + 1, state)
+        self.again = self.dense(state, _RECENCIES)
+        self.attend = self.dense(state, state)
+        self.recall = self.dense(state, state)
         self.projection = self.dense(state, settings.embedding_size)
         self.biases = self.table(tables.template_count + 1, 1)
         self.opening = self.dense(state + settings.embedding_size, _OPENING_SIZE)
         self.signals = self.dense(_OPENING_SIZE, 2)
 
     def call(
-        self, states: tf.Tensor, summary: tf.Tensor, templates: tf.Tensor, training: bool = False
+        self,
+        encoded: Encoded,
+        inputs: Inputs,
+        exchanges: tf.Tensor,
+        summary: tf.Tensor,
+        training: bool = False,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        summary = tf.reshape(tf.cast(summary, tf.float32), [-1, self.summary.shape[0]])
-        states = self.drop(states, self.settings.dropout, training)
-        hidden = states + tf.nn.relu(self.hidden(states) + tf.matmul(summary, self.summary))
-        logits = tf.matmul(self.projection(hidden), templates, transpose_b=True)
-        return hidden, tf.nn.log_softmax(logits + tf.reshape(self.biases, [-1]))
+        count, width = tf.size(exchanges), self.biases.shape[0]
+        states = self.drop(tf.gather(encoded.states, exchanges), self.settings.dropout, training)
+        query, earlier = flat.expand(
+            exchanges - tf.gather(inputs.numbers, exchanges), exchanges + 1
+        )
 
-    def expect(self, encoded: Encoded, inputs: Inputs, exchanges: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        # How lately each template was used: agents seldom ask twice, and tasks go in order.
+        age = tf.minimum(tf.gather(exchanges, query) - earlier, _RECENCIES - 1)
+        cell = query * width + tf.gather(inputs.templates, earlier)
+        used = tf.reshape(tf.math.unsorted_segment_min(age, cell, count * width), [-1, width])
+        was_used = tf.cast(used < _RECENCIES, tf.float32)
+
+        summary = tf.reshape(tf.cast(summary, tf.float32), [-1, self.summary.shape[0]])
+        known = tf.matmul(
+            self.drop(summary, self.settings.fdrop, training), self.summary
+        ) + self.settings.used * tf.matmul(
+            self.drop(was_used, self.settings.fdrop, training), self.used
+        )
+        if self.settings.attend:
+            memories = tf.gather(
+                self.drop(encoded.states, self.settings.dropout, training), earlier
+            )
+            weights = tf.reduce_sum(tf.gather(self.attend(states), query) * memories, 1) * 0.1
+            weights = tf.exp(weights - tf.gather(flat.log_sum_exp(weights, query, count), query))
+            known += self.recall(
+                tf.math.unsorted_segment_sum(memories * tf.expand_dims(weights, 1), query, count)
+            )
+        hidden = states + self.drop(
+            tf.nn.relu(self.hidden(states) + known), self.settings.dropout, training
+        )
+        logits = tf.matmul(self.projection(hidden), encoded.templates, transpose_b=True)
+        again = tf.gather(
+            tf.pad(self.again(hidden), [[0, 0], [0, 1]]), tf.minimum(used, _RECENCIES), batch_dims=1
+        )
+        return hidden, tf.nn.log_softmax(
+            logits + self.settings.used * again + tf.reshape(self.biases, [-1])
+        )
+
+    def expect(
+        self, encoded: Encoded, inputs: Inputs, exchanges: tf.Tensor
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """Returns the logits that, after an exchange's reply, the assistant waits, and that the
         user types unknown words."""
         before = exchanges * tf.sign(tf.gather(inputs.numbers, exchanges))
@@ -120,12 +165,12 @@ class SlotHead(Weighted):
         described += self.option(described)
 
         def score(vectors: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-            return (
-                tf.reduce_sum(tf.gather(vectors, owners) * keys, 1)
-                * self.settings.scale
-            )
+            return tf.reduce_sum(tf.gather(vectors, owners) * keys, 1) * self.settings.scale
 
-        starts = [tf.gather(encoded.units, menu.unit + 1), tf.gather(encoded.states, menu.unit_exchange)]
+        starts = [
+            tf.gather(encoded.units, menu.unit + 1),
+            tf.gather(encoded.states, menu.unit_exchange),
+        ]
         starts = tf.gather(tf.nn.relu(self.start(tf.concat(starts, 1))), menu.copy)
         ages = tf.reshape(tf.matmul(starter, self.ages, transpose_b=True), [-1])
         ages = tf.gather(ages, menu.copy_request * self.ages.shape[0] + menu.copy_age)

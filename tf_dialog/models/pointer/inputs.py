@@ -78,11 +78,17 @@ def describe(history: History, tables: Tables) -> Described:
     # What a row is called says nothing about what to do with it, nor does what a reply quoted.
     field = tf.gather(tables.find_type(flat.fingerprint(turns.field)), units.text)
     is_fact = tf.gather(turns.is_fact, units.text)
-    is_hidden = tf.gather(tables.is_identifying, field) | units.is_mention & tf.equal(role, ASSISTANT)
+    is_hidden = tf.gather(tables.is_identifying, field) | units.is_mention & tf.equal(
+        role, ASSISTANT
+    )
     is_value = units.is_mention | is_fact
     ids = tf.where(is_hidden, 0, tf.where(is_value, tables.vocabulary.find(units.key), words.ids))
     affixes = tf.where(tf.expand_dims(is_value, 1), 0, words.affixes)
-    kinds = tf.where(is_fact, role + (RESULT - dialog.ROLES.index(dialog.TOOL)), 2 * role + tf.cast(is_value, tf.int32))
+    kinds = tf.where(
+        is_fact,
+        role + (RESULT - dialog.ROLES.index(dialog.TOOL)),
+        2 * role + tf.cast(is_value, tf.int32),
+    )
     fact_units = flat.ones(is_fact)
     typed_units = tf.concat([history.mentions.unit, fact_units], 0)
     types = tf.concat([_mention_types(history, tables), tf.gather(field, fact_units)], 0)
@@ -93,7 +99,9 @@ def describe(history: History, tables: Tables) -> Described:
     first, sentence = flat.firsts(flat.sequence_keys(signatures, units.text, tf.size(turns.role)))
     starts = flat.search(units.text, tf.range(tf.size(turns.role) + 1))
     kept_sentence, kept = flat.members(starts, first)
-    places = flat.indices(ids) + tf.gather(flat.search(kept_sentence, sentence) - starts[:-1], units.text)
+    places = flat.indices(ids) + tf.gather(
+        flat.search(kept_sentence, sentence) - starts[:-1], units.text
+    )
     typed_units = tf.gather(places, typed_units)
     kept_types, _ = flat.firsts(flat.mix(typed_units, types))
 
@@ -101,7 +109,11 @@ def describe(history: History, tables: Tables) -> Described:
     exchange = flat.search(replies.turn, flat.indices(turns.role), right=True) + turns.dialog
     opened = tf.gather(exchange, replies.turn)
     count = tf.size(opened) + history.size
-    dialogs = flat.search(flat.search(replies.dialog, tf.range(1, history.size + 1)) + tf.range(1, history.size + 1), tf.range(count), right=True)
+    dialogs = flat.search(
+        flat.search(replies.dialog, tf.range(1, history.size + 1)) + tf.range(1, history.size + 1),
+        tf.range(count),
+        right=True,
+    )
     texts = tables.recognizer.first_template(tf.gather(skeletons, replies.turn))
     calls = tables.find_call(tokenizer.name_key(tf.gather(turns.subject, replies.turn)))
     templates = tf.where(tf.equal(tf.gather(turns.role, replies.turn), ASSISTANT), texts, calls)
@@ -123,7 +135,9 @@ def describe(history: History, tables: Tables) -> Described:
     exchanges = tf.gather(exchange, units.text)
     letters = tf.cast(tf.strings.length(written, unit="UTF8_CHAR"), tf.float32)
     excess = (tf.cast(words.is_strange & ~is_value, tf.float32) - _STRANGE_SHARE) * letters
-    excess = tf.math.unsorted_segment_sum(tf.where(tf.equal(role, USER), excess, 0.0), exchanges, count)
+    excess = tf.math.unsorted_segment_sum(
+        tf.where(tf.equal(role, USER), excess, 0.0), exchanges, count
+    )
     return Described(inputs, places, exchanges, replies.turn, excess > 0.01)
 
 
@@ -134,7 +148,8 @@ def _mention_types(history: History, tables: Tables) -> tf.Tensor:
     cell_dialog = tf.gather(dialogs, cells.turn)
     earliest = flat.join_min(
         flat.mix(cell_dialog, cells.value),
-        (cells.turn - flat.search(dialogs, cell_dialog)) * tables.type_count + tables.find_type(cells.type),
+        (cells.turn - flat.search(dialogs, cell_dialog)) * tables.type_count
+        + tables.find_type(cells.type),
         flat.mix(tf.gather(dialogs, mentions.turn), mentions.value),
     )
     is_listed = tf.gather(history.parsed.units.found, mentions.unit) > 0

@@ -37,9 +37,7 @@ def training_batch(history: History, tables: Tables) -> dict[str, Any]:
         flat.stack(call_requests, text_requests),
         tf.concat([call_values, text_values], 0),
     )
-    menu, offered, units = choices.offer(
-        history, queries, options, requests, described, tables
-    )
+    menu, offered, units = choices.offer(history, queries, options, requests, described, tables)
 
     # A copy is right if the argument's tokens stand from its unit to the end of a nearby one.
     tokens, parsed_units = history.parsed.tokens, history.parsed.units

@@ -57,6 +57,12 @@ class PointerSettings(Settings):
     beta2: float = 0.98
     decay: float = 0.0
     cue: float = 2.0
+    used: float = 1.0
+    attend: bool = False
+    fdrop: float = 0.0
+    rare: float = 0.0
+    slot_weight: float = 1.0
+    ema: float = 0.0
 
 
 class _Reading(NamedTuple):
@@ -101,8 +107,12 @@ class Pointer(DialogModel):
 
     def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
         steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
-        rate = keras.optimizers.schedules.CosineDecay(0.0, steps, 0.01, warmup_target=self.settings.learning_rate, warmup_steps=20)
-        return keras.optimizers.Adam(rate, beta_2=self.settings.beta2, weight_decay=self.settings.decay or None)
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, steps, 0.01, warmup_target=self.settings.learning_rate, warmup_steps=20
+        )
+        return keras.optimizers.Adam(
+            rate, beta_2=self.settings.beta2, weight_decay=self.settings.decay or None
+        )
 
     def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
         tables = self.preprocessor.tables
@@ -110,6 +120,7 @@ class Pointer(DialogModel):
         return [
             (self.encoder.templates, templates),
             (self.template_head.biases, templates),
+            (self.template_head.used, templates),
             (self.slot_head.slots, tables.slot_names),
             (self.slot_head.constants, tables.constant_names),
         ]
@@ -122,10 +133,10 @@ class Pointer(DialogModel):
             batch[name] for name in ("inputs", "requests", "menu", "answers")
         )
         encoded = self.encoder.call(turns, training)
-        states = tf.gather(encoded.states + self.settings.cue * encoded.cues, batch["exchanges"])
         hidden, templates = self.template_head.call(
-            states, batch["summary"], encoded.templates, training
+            encoded, turns, batch["exchanges"], batch["summary"], training
         )
+        hidden += self.settings.cue * tf.gather(encoded.cues, batch["exchanges"])
         loss = -tf.reduce_sum(templates * tf.one_hot(answers, templates.shape[1]))
 
         scores = self.slot_head.call(encoded, hidden, requests, menu, training)
@@ -133,7 +144,12 @@ class Pointer(DialogModel):
         owners = menu.owners()
         right = flat.log_sum_exp(tf.where(batch["is_right"], logits, -1e4), owners, count)
         slot_losses = flat.log_sum_exp(logits, owners, count) - right
-        loss += tf.reduce_sum(slot_losses) + self._signal_loss(encoded, turns, batch["is_strange"])
+        loss += tf.reduce_sum(
+            slot_losses
+            * tf.where(
+                tf.gather(self.slot_head.is_argument, requests.slot), self.settings.slot_weight, 1.0
+            )
+        ) + self._signal_loss(encoded, turns, batch["is_strange"])
         enders = tf.gather(scores.enders, batch["span_requests"])
         ends = self.slot_head.end(encoded, enders, batch["span_ends"], batch["span_is_end"])
         loss -= tf.reduce_sum(ends * tf.one_hot(batch["span_lengths"], choices.MAX_COPIED_UNITS))
@@ -276,8 +292,8 @@ class Pointer(DialogModel):
         options = options_lib.collect(history, queries, tables)
         summary = options_lib.summarize(options, queries, tables)
         exchanges = described.exchange_at(queries)
-        states = tf.gather(encoded.states + self.settings.cue * encoded.cues, exchanges)
-        hidden, templates = self.template_head.call(states, summary, encoded.templates)
+        hidden, templates = self.template_head.call(encoded, described.inputs, exchanges, summary)
+        hidden += self.settings.cue * tf.gather(encoded.cues, exchanges)
         return _Reading(described, encoded, options, summary, exchanges, hidden, templates)
 
     def _offer(

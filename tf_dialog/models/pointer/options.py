@@ -121,7 +121,12 @@ def summarize(options: Options, queries: Queries, tables: Tables) -> tf.Tensor:
     return tf.reshape(summary, [-1, tables.type_count, SUMMARIES])
 
 
-def describe(history: History, queries: Queries, options: Options, rows: tf.Tensor, described: Described,
+def describe(
+    history: History,
+    queries: Queries,
+    options: Options,
+    rows: tf.Tensor,
+    described: Described,
     tables: Tables,
 ) -> Features:
     """Describes the chosen options, which must include all of a query's options of their type."""
@@ -171,7 +176,9 @@ def describe(history: History, queries: Queries, options: Options, rows: tf.Tens
     said = tf.stack([user, tf.maximum(assistant, row_assistant)], 1) // _STEP
     first_step = tf.expand_dims(tf.gather(flat.search(history.steps.turn, queries.start), query), 1)
     step_exchanges = tf.gather(described.inputs.turn_exchanges, history.steps.turn)
-    exchanges = tf.gather(tf.pad(step_exchanges + 1, [[1, 0]]), tf.where(said > 0, first_step + said, 0))
+    exchanges = tf.gather(
+        tf.pad(step_exchanges + 1, [[1, 0]]), tf.where(said > 0, first_step + said, 0)
+    )
     place = tf.gather(tf.pad(described.places + 1, [[1, 0]]), unit)
     return Features(tf.cast(codes, tf.uint8), type_id, place, exchanges)
 
