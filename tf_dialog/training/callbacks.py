@@ -17,7 +17,7 @@ _log = logging.getLogger(__name__)
 
 
 class KeepBest(keras.callbacks.Callback):
-    """Early stopping by `val_accuracy`. Ties, which are common near 1.0, go by `val_loss`.
+    """Early stopping by `val_accuracy` and then `val_loss`, or as the model prefers.
 
     Attributes:
         best: The best epoch's `val_accuracy` and `val_loss`, and its number from 1 as `epoch`.
@@ -35,7 +35,7 @@ class KeepBest(keras.callbacks.Callback):
             self.model.stop_training = True
         elif "val_accuracy" not in logs:
             return
-        elif _merit(logs) > _merit(self.best):
+        elif self._merit(logs) > self._merit(self.best):
             self.best = {"epoch": epoch + 1} | {x: logs[x] for x in ("val_accuracy", "val_loss")}
             self.weights = self.model.get_weights()
         elif epoch + 1 - self.best["epoch"] >= self.patience:
@@ -45,6 +45,10 @@ class KeepBest(keras.callbacks.Callback):
         if not self.weights:
             raise InputError("The loss is not finite after one epoch: lower learning_rate")
         model.set_weights(self.weights)
+
+    def _merit(self, logs: dict[str, Any]) -> tuple[float, float]:
+        accuracy = 0.0 if self.model.chosen_by_loss else logs["val_accuracy"]
+        return accuracy, -logs["val_loss"]
 
 
 class Checkpoint(keras.callbacks.Callback):
@@ -98,10 +102,6 @@ class Checkpoint(keras.callbacks.Callback):
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
-
-
-def _merit(logs: dict[str, Any]) -> tuple[float, float]:
-    return logs["val_accuracy"], -logs["val_loss"]
 
 
 def _variables(model: keras.Model) -> list[keras.Variable]:

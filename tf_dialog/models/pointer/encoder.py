@@ -14,6 +14,7 @@ from tf_dialog.preprocessing.vocabulary import AFFIX_BUCKETS
 from tf_dialog.text import flat
 from tf_dialog.text.turns import ASSISTANT
 
+_RARE_RANK = 500
 _NEAR, _FAR = np.arange(-2, 3, dtype=np.int32), np.array([-3, 0, 3], np.int32)
 
 
@@ -125,7 +126,11 @@ class Encoder(Weighted):
         if training:
             is_users_value = tf.equal(inputs.kinds, 1)
             rate = tf.where(is_users_value, self.settings.value_dropout, self.settings.word_dropout)
-            rate += self.settings.rare * tf.cast(words / (words + 1000), tf.float32)
+            # Ids go by frequency.
+            rate += (
+                self.settings.rare_word_dropout
+                * tf.cast(words / (words + _RARE_RANK), tf.float32) ** 2
+            )
             chance = self.uniform(words)
             words = tf.where(chance < rate, 0, words)
             affixes = tf.where(tf.expand_dims(chance < rate / 2, 1), 0, affixes)

@@ -17,6 +17,7 @@ from tf_dialog.text import flat
 _STRANGE_PRIOR = -6.0
 _OPENING_SIZE = 32
 _RECENCIES = 4
+_CUE_GAIN, _SCALE = 2.0, 0.3
 
 
 class TemplateHead(Weighted):
@@ -30,8 +31,6 @@ class TemplateHead(Weighted):
         self.hidden = self.dense(state, state)
         self.used = self.table(tables.template_count + 1, state)
         self.again = self.dense(state, _RECENCIES)
-        self.attend = self.dense(state, state)
-        self.recall = self.dense(state, state)
         self.projection = self.dense(state, settings.embedding_size)
         self.biases = self.table(tables.template_count + 1, 1)
         self.opening = self.dense(state + settings.embedding_size, _OPENING_SIZE)
@@ -45,8 +44,8 @@ class TemplateHead(Weighted):
         summary: tf.Tensor,
         training: bool = False,
     ) -> tuple[tf.Tensor, tf.Tensor]:
-        count, width = tf.size(exchanges), self.biases.shape[0]
-        states = self.drop(tf.gather(encoded.states, exchanges), self.settings.dropout, training)
+        count, width, rate = tf.size(exchanges), self.biases.shape[0], self.settings.dropout
+        states = self.drop(tf.gather(encoded.states, exchanges), rate, training)
         query, earlier = flat.expand(
             exchanges - tf.gather(inputs.numbers, exchanges), exchanges + 1
         )
@@ -58,30 +57,16 @@ class TemplateHead(Weighted):
         was_used = tf.cast(used < _RECENCIES, tf.float32)
 
         summary = tf.reshape(tf.cast(summary, tf.float32), [-1, self.summary.shape[0]])
-        known = tf.matmul(
-            self.drop(summary, self.settings.fdrop, training), self.summary
-        ) + self.settings.used * tf.matmul(
-            self.drop(was_used, self.settings.fdrop, training), self.used
-        )
-        if self.settings.attend:
-            memories = tf.gather(
-                self.drop(encoded.states, self.settings.dropout, training), earlier
-            )
-            weights = tf.reduce_sum(tf.gather(self.attend(states), query) * memories, 1) * 0.1
-            weights = tf.exp(weights - tf.gather(flat.log_sum_exp(weights, query, count), query))
-            known += self.recall(
-                tf.math.unsorted_segment_sum(memories * tf.expand_dims(weights, 1), query, count)
-            )
-        hidden = states + self.drop(
-            tf.nn.relu(self.hidden(states) + known), self.settings.dropout, training
-        )
+        known = tf.matmul(self.drop(summary, rate, training), self.summary)
+        known += tf.matmul(self.drop(was_used, rate, training), self.used)
+        hidden = states + self.drop(tf.nn.relu(self.hidden(states) + known), rate, training)
         logits = tf.matmul(self.projection(hidden), encoded.templates, transpose_b=True)
         again = tf.gather(
             tf.pad(self.again(hidden), [[0, 0], [0, 1]]), tf.minimum(used, _RECENCIES), batch_dims=1
         )
-        return hidden, tf.nn.log_softmax(
-            logits + self.settings.used * again + tf.reshape(self.biases, [-1])
-        )
+        chances = tf.nn.log_softmax(logits + again + tf.reshape(self.biases, [-1]))
+        # Only slots see the cues: on human logs, the choice of template overfits to them.
+        return hidden + _CUE_GAIN * tf.gather(encoded.cues, exchanges), chances
 
     def expect(
         self, encoded: Encoded, inputs: Inputs, exchanges: tf.Tensor
@@ -165,7 +150,7 @@ class SlotHead(Weighted):
         described += self.option(described)
 
         def score(vectors: tf.Tensor, owners: tf.Tensor, keys: tf.Tensor) -> tf.Tensor:
-            return tf.reduce_sum(tf.gather(vectors, owners) * keys, 1) * self.settings.scale
+            return tf.reduce_sum(tf.gather(vectors, owners) * keys, 1) * _SCALE
 
         starts = [
             tf.gather(encoded.units, menu.unit + 1),

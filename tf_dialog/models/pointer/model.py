@@ -3,16 +3,18 @@
 import dataclasses
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import keras
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.models.base import DialogModel, Settings, Suggestions
 from tf_dialog.models.pointer import choices, filling, inputs, labels
 from tf_dialog.models.pointer import options as options_lib
+from tf_dialog.models.pointer.anchors import Anchors
 from tf_dialog.models.pointer.encoder import Encoded, Encoder
 from tf_dialog.models.pointer.heads import SlotHead, TemplateHead
 from tf_dialog.preprocessing.preprocessor import Preprocessor
@@ -24,6 +26,7 @@ from tf_dialog.text.queries import Queries
 from tf_dialog.text.turns import ASSISTANT, SYSTEM, TOOL, USER
 
 _TEMPLATES_FILLED = 8
+_FEWEST_STEPS, _MOST_STEPS, _WARMUP_STEPS = 300, 20_000, 20
 # The assumed share of turns that are gibberish, against which expected new words are weighed.
 _GIBBERISH = 0.03
 # In `rank`: given that a slot's value is none that the dialog offers, how unlikely any one is.
@@ -40,29 +43,33 @@ class PointerSettings(Settings):
         state_size: Of the LSTM.
         pointer_size: Of the vectors by which slots and values are compared.
         dropout: Of activations.
-        word_dropout: The share of words, types and earlier templates hidden in training.
+        word_dropout: The share of words and earlier templates hidden in training.
+        rare_word_dropout: How much more often the rarest words are hidden.
         value_dropout: The share of users' values known by their type alone, as new ones will be.
         slot_dropout: The share of slots that the pointer fills without being told which.
+        argument_weight: Of a tool argument in the loss. A call has many, and they are noisy.
+        weight_decay: Adam's, in a first training.
+        anchoring: How firmly inherited weights are held, in a training that goes on from another.
     """
 
+    patience: int = 30
     embedding_size: int = 64
     sentence_size: int = 64
     state_size: int = 96
     pointer_size: int = 48
-    dropout: float = 0.1
+    dropout: float = 0.15
     word_dropout: float = 0.08
-    value_dropout: float = 0.4
+    rare_word_dropout: float = 0.5
+    value_dropout: float = 0.3
     slot_dropout: float = 0.3
-    scale: float = 0.3
-    beta2: float = 0.98
-    decay: float = 0.0
-    cue: float = 2.0
-    used: float = 1.0
-    attend: bool = False
-    fdrop: float = 0.0
-    rare: float = 0.0
-    slot_weight: float = 1.0
-    ema: float = 0.0
+    argument_weight: float = 0.3
+    weight_decay: float = 0.1
+    anchoring: float = 0.02
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.dropout >= 1:
+            raise InputError(f"dropout must be below 1, not {self.dropout}")
 
 
 class _Reading(NamedTuple):
@@ -88,6 +95,7 @@ class Pointer(DialogModel):
     """
 
     settings_class = PointerSettings
+    chosen_by_loss = True
 
     def __init__(
         self, preprocessor: Preprocessor, settings: PointerSettings | None = None, **kwargs: Any
@@ -96,6 +104,7 @@ class Pointer(DialogModel):
         self.encoder = Encoder(preprocessor.tables, self.settings)
         self.template_head = TemplateHead(preprocessor.tables, self.settings)
         self.slot_head = SlotHead(preprocessor.tables, self.settings)
+        self._anchors: Anchors | None = None
         self.built = True
 
     @classmethod
@@ -103,16 +112,31 @@ class Pointer(DialogModel):
         return Preprocessor(knowledge_base, settings.min_dialogs)
 
     def planned_epochs(self, steps_per_epoch: int) -> int:
-        return self.settings.epochs or max(8, min(60, math.ceil(600 / steps_per_epoch)))
+        """The more kinds of reply, the longer; and little data is gone through more often."""
+        usual = 6 + self.preprocessor.tables.template_count // 35
+        fewest, most = (
+            math.ceil(steps / steps_per_epoch) for steps in (_FEWEST_STEPS, _MOST_STEPS)
+        )
+        return self.settings.epochs or min(max(usual, fewest), most, 50 if self._anchors else 100)
 
     def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
         steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
+        warmup = min(_WARMUP_STEPS, steps // 2)
         rate = keras.optimizers.schedules.CosineDecay(
-            0.0, steps, 0.01, warmup_target=self.settings.learning_rate, warmup_steps=20
+            1e-4,
+            steps - warmup,
+            0.01,
+            warmup_target=self.settings.learning_rate,
+            warmup_steps=warmup,
         )
-        return keras.optimizers.Adam(
-            rate, beta_2=self.settings.beta2, weight_decay=self.settings.decay or None
-        )
+        # A short memory of gradients lets the last, rare mistakes be learned at full speed.
+        decay = None if self._anchors else self.settings.weight_decay or None
+        return keras.optimizers.Adam(rate, beta_2=0.98, weight_decay=decay)
+
+    def inherit(self, older: Self) -> None:
+        fresh = [weight.numpy() for weight in self.trainable_weights]
+        super().inherit(older)
+        self._anchors = Anchors(self.trainable_weights, fresh)
 
     def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
         tables = self.preprocessor.tables
@@ -136,7 +160,7 @@ class Pointer(DialogModel):
         hidden, templates = self.template_head.call(
             encoded, turns, batch["exchanges"], batch["summary"], training
         )
-        hidden += self.settings.cue * tf.gather(encoded.cues, batch["exchanges"])
+
         loss = -tf.reduce_sum(templates * tf.one_hot(answers, templates.shape[1]))
 
         scores = self.slot_head.call(encoded, hidden, requests, menu, training)
@@ -147,18 +171,23 @@ class Pointer(DialogModel):
         loss += tf.reduce_sum(
             slot_losses
             * tf.where(
-                tf.gather(self.slot_head.is_argument, requests.slot), self.settings.slot_weight, 1.0
+                tf.gather(self.slot_head.is_argument, requests.slot),
+                self.settings.argument_weight,
+                1.0,
             )
         ) + self._signal_loss(encoded, turns, batch["is_strange"])
         enders = tf.gather(scores.enders, batch["span_requests"])
         ends = self.slot_head.end(encoded, enders, batch["span_ends"], batch["span_is_end"])
         loss -= tf.reduce_sum(ends * tf.one_hot(batch["span_lengths"], choices.MAX_COPIED_UNITS))
 
+        loss /= tf.cast(tf.size(answers), tf.float32)
         is_wrong = tf.cast((slot_losses > math.log(2)) | batch["is_lost"], tf.int32)
         is_filled = tf.math.unsorted_segment_sum(is_wrong, requests.query, tf.size(answers)) < 1
         is_chosen = tf.equal(tf.argmax(templates[:, :-1], 1, tf.int32), answers)
         return {
-            "loss": loss / tf.cast(tf.size(answers), tf.float32),
+            "loss": loss + self.settings.anchoring * self._anchors.strain()
+            if training and self._anchors
+            else loss,
             "correct": tf.cast(is_chosen & is_filled, tf.float32),
         }
 
@@ -293,7 +322,7 @@ class Pointer(DialogModel):
         summary = options_lib.summarize(options, queries, tables)
         exchanges = described.exchange_at(queries)
         hidden, templates = self.template_head.call(encoded, described.inputs, exchanges, summary)
-        hidden += self.settings.cue * tf.gather(encoded.cues, exchanges)
+
         return _Reading(described, encoded, options, summary, exchanges, hidden, templates)
 
     def _offer(
