@@ -3,6 +3,7 @@
 import tensorflow as tf
 
 from tf_dialog import dialog, limits
+from tf_dialog.text import flat
 
 _REASONS = (
     f"The batch has more than {limits.MAX_BATCH} dialogs",
@@ -42,17 +43,42 @@ def errors(
         spoken + facts < lengths,
         spoken > limits.MAX_SPOKEN_TURNS,
         facts > limits.MAX_FACTS,
-        *_too_long(tf.strings.length(texts[:, :width]) * present),
+        *_too_long(tf.strings.length(texts[:, :width]) * present, present),
     ]
     if candidates is not None:
-        broken.append(tf.fill(tf.shape(lengths), tf.shape(candidates)[1] > limits.MAX_CANDIDATES))
-        broken += _too_long(tf.strings.length(candidates))
+        listed = list_lengths(candidates)
+        own = tf.sequence_mask(listed, tf.shape(candidates)[1], tf.int32)
+        broken += [
+            listed > limits.MAX_CANDIDATES,
+            *_too_long(tf.strings.length(candidates), own),
+        ]
     first = tf.where(broken, [[index] for index in range(len(broken))], len(_REASONS))
     return tf.gather([*_REASONS, ""], tf.reduce_min(first, 0))
 
 
-def _too_long(sizes: tf.Tensor) -> list[tf.Tensor]:
+def list_lengths(candidates: tf.Tensor) -> tf.Tensor:
+    """Returns how many candidates of each row are its own. All the others are one text.
+
+    Clients pad a row with "", and TF Serving with the first candidate of the row's request.
+    Where padding cannot be told from a list's own repeats, the whole row counts.
+    """
+    width = tf.shape(candidates)[1]
+    differs = tf.not_equal(candidates, candidates[:, -1:])
+    before_tail = tf.reduce_max(tf.where(differs, tf.range(width) + 1, 0), 1)
+    first, last = (
+        flat.fingerprint(tf.strings.reduce_join(column, 1))
+        for column in (candidates[:, :1], candidates[:, -1:])
+    )
+    rows = flat.indices(first)
+    is_padding = (flat.join_min(first, rows, last) <= rows) | tf.equal(last, flat.fingerprint(""))
+    lengths = tf.where(is_padding & (before_tail > 0), before_tail, width)
+    # Rows are only ever padded to match a longer one.
+    has_longer = tf.reduce_max(lengths) >= tf.minimum(width, limits.MAX_CANDIDATES + 1)
+    return tf.where(has_longer, lengths, width)
+
+
+def _too_long(sizes: tf.Tensor, counted: tf.Tensor) -> list[tf.Tensor]:
     return [
         tf.reduce_max(sizes, 1) > limits.MAX_TEXT_BYTES,
-        tf.reduce_sum(sizes, 1) > limits.MAX_DIALOG_BYTES,
+        tf.reduce_sum(sizes * counted, 1) > limits.MAX_DIALOG_BYTES,
     ]

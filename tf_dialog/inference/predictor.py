@@ -73,7 +73,7 @@ class Predictor:
         return self._predict(part for question in questions for part in _answerable(question))
 
     def waits(self, questions: Iterable[Question]) -> Iterator[bool]:
-        """Yields `waits` for each stop. Unlike a reply, it takes one pass wherever the stops are."""
+        """Yields `waits` for each stop. It takes one pass wherever the stops are."""
         return (prediction.waits for prediction in self._predict(questions))
 
     def _predict(self, questions: Iterable[Question]) -> Iterator[Prediction]:

@@ -56,7 +56,13 @@ class Responder(tf.Module):
         is_valid = tf.equal(errors, "")
         answers = self.answer(*self._read(roles, texts, lengths, is_valid))
         row = _row_among_valid(is_valid)
-        refusal = {"responses": "", "kinds": "", "scores": 0.0, "abstain": True, "waits": True}
+        refusal: dict[str, str | float | bool] = {
+            "responses": "",
+            "kinds": "",
+            "scores": 0.0,
+            "abstain": True,
+            "waits": True,
+        }
         return {"errors": errors} | {
             name: _scatter(answers[name], row, blank) for name, blank in refusal.items()
         }
@@ -69,13 +75,20 @@ class Responder(tf.Module):
         errors = guards.errors(roles, texts, lengths, candidates)
         is_valid = tf.equal(errors, "")
         history, queries = self._read(roles, texts, lengths, is_valid)
-        candidates = tf.gather(candidates, flat.ones(is_valid))
-        shape = tf.shape(candidates)
-        lists = tf.range(tf.size(candidates)) // tf.maximum(shape[1], 1)
+        # What looks like padding may be a real candidate, so it is scored, but only once a row.
+        valid, width = flat.ones(is_valid), tf.shape(candidates)[1]
+        counts = tf.minimum(tf.gather(guards.list_lengths(candidates), valid) + 1, width)
+        lists, cells = flat.expand(valid * width, valid * width + counts)
         parsed = self.delexicalizer.parse_replies(
-            tf.reshape(candidates, [-1]), history, lists, tf.gather(queries.turn, lists)
+            tf.gather(tf.reshape(candidates, [-1]), cells),
+            history,
+            lists,
+            tf.gather(queries.turn, lists),
         )
-        scores = tf.reshape(self.model.rank(history, queries, parsed, lists, tf.constant(1)), shape)
+        scores = self.model.rank(history, queries, parsed, lists, tf.constant(1))
+        starts = tf.expand_dims(tf.cumsum(counts, exclusive=True), 1)
+        columns = tf.minimum(tf.range(width), tf.expand_dims(counts, 1) - 1)
+        scores = tf.gather(tf.reshape(scores, [-1]), starts + columns)
         return {"scores": _scatter(scores, _row_among_valid(is_valid), 0.0), "errors": errors}
 
     def answer(self, history: History, queries: Queries) -> dict[str, tf.Tensor]:

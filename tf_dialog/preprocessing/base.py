@@ -94,7 +94,9 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
-        arguments = config | {"knowledge_base": KnowledgeBase.from_json(config["knowledge_base"])}
+        arguments: dict[str, Any] = config | {
+            "knowledge_base": KnowledgeBase.from_json(config["knowledge_base"])
+        }
         inventory = Inventory.from_json(arguments.pop("inventory"))
         preprocessor = cls(**arguments)
         preprocessor.inventory = inventory

@@ -4,14 +4,14 @@ import collections
 import dataclasses
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import tensorflow as tf
 
 from tf_dialog.dialog import Dialog, Turn
 from tf_dialog.text import turns as turns_lib
 
-Data = Iterable[Dialog] | tf.data.Dataset
+Data: TypeAlias = Iterable[Dialog] | tf.data.Dataset
 Item = TypeVar("Item", bound=Hashable)
 
 _TURNS_IN_A_BATCH = 30_000

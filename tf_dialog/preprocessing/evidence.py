@@ -142,7 +142,7 @@ class Evidence:
         )
 
         is_result = facts.entity != 0
-        columns = collections.defaultdict(dict)
+        columns: dict[tuple[int, bytes], dict[int, bytes]] = collections.defaultdict(dict)
         cells = (step, facts.type_name, facts.entity, facts.spelling)
         for result, name, entity, value in zip(
             *(x[is_result].tolist() for x in cells), strict=True
@@ -174,9 +174,9 @@ class Evidence:
         ).tolist()
         cuts = lexicalizer.cut(turns.body, batch.history.parsed, replies)
         for turn, parts in zip(replies.tolist(), cuts, strict=True):
-            described = batch.describe(turn, mentions[turn]) if turn in mentions else ()
+            named = batch.describe(turn, mentions[turn]) if turn in mentions else ()
             reply = LoggedReply(
-                batch.tokens(turn), tuple(map(bytes.decode, parts)), described, is_query[turn]
+                batch.tokens(turn), tuple(map(bytes.decode, parts)), named, is_query[turn]
             )
             self.replies[reply].append(self._first_dialog + batch.dialog[turn])
 

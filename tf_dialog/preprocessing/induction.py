@@ -169,7 +169,8 @@ def _argument(
 ) -> Argument:
     total = sum(map(len, uses.values()))
     counts: collections.Counter[str] = collections.Counter()
-    sources, unsourced = collections.defaultdict(set), collections.defaultdict(list)
+    sources: dict[str, set[int]] = collections.defaultdict(set)
+    unsourced: dict[str, list[int]] = collections.defaultdict(list)
     only_typed: set[int] = set()
     for use, dialogs in uses.items():
         counts[use.value] += len(dialogs)

@@ -38,7 +38,7 @@ class Preprocessor(BasePreprocessor[Tables]):
             fixed_wording=fixed,
         )
         if self.inventory != known:
-            # What was just learned changes what the dialogs mention, and so what they had grounds for.
+            # What was just learned changes what the dialogs mention.
             self._delexicalizer = None
             evidence, fixed, replies = self._gather(data, listed)
             self.delexicalizer.set_fixed_wording(fixed)

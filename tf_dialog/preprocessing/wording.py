@@ -161,7 +161,7 @@ def missing_values(evidence: Evidence, replies: Replies, min_dialogs: int) -> li
 
 def synonyms(evidence: Evidence, replies: Replies, min_dialogs: int) -> list[tuple[str, str]]:
     """Finds users' variants of values: similar words after which the assistant names the value."""
-    followed = collections.defaultdict(set)
+    followed: dict[tuple[str, str], set[int]] = collections.defaultdict(set)
     assistant_words: collections.Counter[str | None] = collections.Counter()
     for reply, dialogs in replies.items():
         assistant_words.update(dict.fromkeys(_blanked(reply), len(dialogs)))

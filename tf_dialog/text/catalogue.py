@@ -50,22 +50,20 @@ class Catalogue(tf.Module):
         value_first, pair_value = (x.numpy() for x in flat.firsts(values))
         order = np.argsort(pair_value[first], kind="stable")
         kept = first[order]
-        entry_of = dict(zip(pairs, np.argsort(order)[pair_entry].tolist(), strict=True))
+        entry = np.argsort(order)[pair_entry]
+        entry_of = dict(zip(pairs, entry.tolist(), strict=True))
 
         numeric = _numeric_types(pairs)
         rows, owners, identifying = _rows(knowledge_base, entry_of, numeric)
         self.identifying_types = sorted(identifying)
         self.numeric_types = sorted(numeric)
         self.key_types = list(knowledge_base.tables) or [DEFAULT_KEY]
-        self.entries = Entries(
-            *map(_store, (values[kept], types[kept], tf.gather(type_names, kept))),
-            _store(tf.gather(tokenizer.strings(spellings), kept)),
-            _store(owners[: len(kept)]),
-        )
+        entries = Entries(values, types, type_names, tokenizer.strings(spellings), owners[entry])
+        self.entries = tf.nest.map_structure(_store, flat.take(entries, kept))
         self.value_keys = _store(values[value_first])
         self.entry_splits = _store(flat.splits_of(np.bincount(pair_value[kept])))
         self.cell_splits = _store(flat.splits_of([len(row) for row in rows]))
-        self.cell_entries = _store(np.array([entry for row in rows for entry in row], np.int32))
+        self.cell_entries = _store(np.array([cell for row in rows for cell in row], np.int32))
         self.row_keys = _store(values[kept][[row[0] if row else 0 for row in rows]])
         self.find_entry = flat.Index(flat.mix(values[kept], types[kept]), np.arange(len(kept)))
 

@@ -120,5 +120,9 @@ class Template:
             for each in stored["arguments"]
         ]
         slots = tuple(Slot(**slot) for slot in stored["slots"])
-        nested = {"parts": tuple(stored["parts"]), "slots": slots, "arguments": tuple(arguments)}
+        nested: dict[str, Any] = {
+            "parts": tuple(stored["parts"]),
+            "slots": slots,
+            "arguments": tuple(arguments),
+        }
         return cls(**stored | nested)

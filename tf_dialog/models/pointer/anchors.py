@@ -1,4 +1,4 @@
-"""Keeps a model that goes on learning from forgetting, without the dialogs it first learned from."""
+"""Keeps a model from forgetting as it goes on learning, without its first dialogs."""
 
 from collections.abc import Sequence
 

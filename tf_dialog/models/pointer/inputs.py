@@ -118,7 +118,9 @@ def describe(history: History, tables: Tables) -> Described:
     calls = tables.find_call(tokenizer.name_key(tf.gather(turns.subject, replies.turn)))
     templates = tf.where(tf.equal(tf.gather(turns.role, replies.turn), ASSISTANT), texts, calls)
     inputs = Inputs(
-        *(tf.gather(column, kept) for column in (ids, affixes, kinds)),
+        tf.gather(ids, kept),
+        tf.gather(affixes, kept),
+        tf.gather(kinds, kept),
         kept_sentence,
         tf.gather(typed_units, kept_types),
         tf.gather(types, kept_types),

@@ -113,8 +113,8 @@ def _texts(
         tf.gather(readings.template, best),
     )
     claims = flat.take(claims, flat.ones(tf.gather(is_best, claims.reading)))
-    owners = (tf.gather(column, claims.reading) for column in (query, readings.template))
-    return templates, choices.Requests(*owners, claims.slot), claims.value
+    query, template = flat.take((query, readings.template), claims.reading)
+    return templates, choices.Requests(query, template, claims.slot), claims.value
 
 
 def _arguments(

@@ -6,7 +6,6 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple, Self
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from tf_dialog.errors import InputError
@@ -94,6 +93,7 @@ class Pointer(DialogModel):
         model.fit(model.batches(dialogs), epochs=10)
     """
 
+    settings: PointerSettings
     settings_class = PointerSettings
     chosen_by_loss = True
 
@@ -261,9 +261,8 @@ class Pointer(DialogModel):
         reading_list = tf.gather(lists, readings.text)
 
         # Each distinct slot of a list is asked for once at each of the list's queries.
-        asked = choices.Requests(
-            *(tf.gather(x, claims.reading) for x in (reading_list, readings.template)), claims.slot
-        )
+        claim_list, template = flat.take((reading_list, readings.template), claims.reading)
+        asked = choices.Requests(claim_list, template, claims.slot)
         first, claim_slot = flat.firsts(flat.mix(*asked))
         member = tf.range(tf.size(first) * group)
         requests = flat.take(asked, tf.gather(first, member // group))
