@@ -13,6 +13,7 @@ import tensorflow as tf
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
 
+from tf_dialog import disk
 from tf_dialog.dialog import ASSISTANT, CALL, SYSTEM, TOOL, USER, Turn
 from tf_dialog.errors import InputError
 from tf_dialog.serving import check, protocol
@@ -92,7 +93,7 @@ def _staging_folder(export_dir: Path) -> Iterator[Path]:
     lock alone knows that every staging folder is abandoned.
     """
     export_dir.mkdir(parents=True, exist_ok=True)
-    with _opened(export_dir) as descriptor:
+    with disk.opened(export_dir) as descriptor:
         with contextlib.suppress(OSError):  # Another export is running, or locks are not to be had.
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             for abandoned in export_dir.glob(f"{_STAGING_PREFIX}*"):
@@ -109,7 +110,7 @@ def _staging_folder(export_dir: Path) -> Iterator[Path]:
 
 def _publish(folder: Path) -> Path:
     for path in [*folder.rglob("*"), folder]:
-        _sync(path)
+        disk.sync(path)
     while True:
         version = folder.with_name(str(max(list_versions(folder.parent), default=0) + 1))
         try:
@@ -118,19 +119,5 @@ def _publish(folder: Path) -> Path:
             if not version.exists():
                 raise
         else:
-            _sync(version.parent)
+            disk.sync(version.parent)
             return version
-
-
-def _sync(path: Path) -> None:
-    with _opened(path) as descriptor:
-        os.fsync(descriptor)
-
-
-@contextlib.contextmanager
-def _opened(path: Path) -> Iterator[int]:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
