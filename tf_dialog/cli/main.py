@@ -33,12 +33,15 @@ _ENVIRONMENT = {
     "TF_ENABLE_ONEDNN_OPTS": "0",
     "GRPC_VERBOSITY": "NONE",
 }
+# A pool of memory makes training faster. It gives nothing back, which would not suit a server.
+_TRAINING_ENVIRONMENT = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs `tf-dialog`, and returns its exit status."""
     options = make_parser().parse_args(arguments)
-    for name, value in _ENVIRONMENT.items():
+    trains = options.command in ("train", "tune")
+    for name, value in (_ENVIRONMENT | (_TRAINING_ENVIRONMENT if trains else {})).items():
         os.environ.setdefault(name, value)
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other projects run on.
     try:
@@ -71,7 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
             name, help=module.__doc__, description=module.__doc__, **common
         )
         module.add_flags(command)
-        command.set_defaults(run=module.run)
+        command.set_defaults(command=name, run=module.run)
     return parser
 
 
