@@ -267,7 +267,7 @@ class Delexicalizer(tf.Module):
         entries = flat.take(self.catalogue.entries, tf.gather(self.catalogue.cell_entries, cell))
         turn = tf.gather(turn, which)
         entity = tf.gather(self.catalogue.row_keys, tf.gather(row, which))
-        return Values(turn, -tf.ones_like(turn), *entries[:-1], entity, entries.row)
+        return Values(turn, -tf.ones_like(turn), entity=entity, **entries._asdict())
 
 
 def context(
