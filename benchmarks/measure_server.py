@@ -1,0 +1,88 @@
+"""Runs `tf-dialog serve` on free loopback ports, and times its replies."""
+
+import contextlib
+import itertools
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import psutil
+from measure import Figures
+from measure_workspace import TF_DIALOG
+
+import tf_dialog
+from tf_dialog.dialog import Turn, replies
+
+History = Sequence[Turn]
+
+
+class Served(NamedTuple):
+    """A running server. `started` is the `perf_counter` just before its process was."""
+
+    address: str
+    rest_port: int
+    pid: int
+    log: Path
+    started: float
+
+    def memory_mb(self) -> float:
+        return psutil.Process(self.pid).memory_info().rss / 2**20
+
+
+@contextlib.contextmanager
+def served(export_dir: Path) -> Iterator[Served]:
+    """Yields a server once it listens. It must live to the end, and then stop on SIGTERM."""
+    log = export_dir.with_name(f"{export_dir.name}.log")
+    command = [*TF_DIALOG, "serve", f"--export_dir={export_dir}", "--port=0", "--rest_port=0"]
+    started = time.perf_counter()
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
+        try:
+            assert process.stdout
+            ports = re.search(r"gRPC on (\S+), REST on port (\d+)", process.stdout.readline())
+            if not ports:
+                raise SystemExit(f"The server did not start: {log.read_text()}")
+            yield Served(ports[1], int(ports[2]), process.pid, log, started)
+            process.terminate()
+            if status := process.wait(60):
+                raise SystemExit(f"The server ended with status {status}; see {log}")
+        finally:
+            process.kill()
+
+
+def histories(path: Path, count: int) -> list[History]:
+    """Returns what came before each of the first replies in a file."""
+    dialogs = tf_dialog.read_dialogs(path)
+    before = (each.turns[: reply.start] for each in dialogs for reply in replies(each.turns))
+    return list(itertools.islice(before, count))
+
+
+def latency(ask: Callable[[History], Any], asked: Sequence[History], count: int) -> Figures:
+    """Times `count` calls, one after another."""
+    milliseconds = []
+    for history in itertools.islice(itertools.cycle(asked), count):
+        started = time.perf_counter()
+        ask(history)
+        milliseconds.append(1000 * (time.perf_counter() - started))
+    cuts = statistics.quantiles(milliseconds, n=100, method="inclusive")
+    return {"p50_ms": cuts[49], "p99_ms": cuts[98]}
+
+
+def first_answer(server: Served, client: Any, history: History) -> Figures:
+    """Times a new server from the start of its process. Import `Client` before starting it."""
+    client.suggest(history)
+    return {"first_answer_seconds": time.perf_counter() - server.started}
+
+
+def time_server(export_dir: Path, asked: Sequence[History], count: int) -> Figures:
+    """Returns the time from the start of `serve` to its first answer, its latency and memory."""
+    connect = tf_dialog.Client
+    with served(export_dir) as server, connect(server.address) as client:
+        first = first_answer(server, client, asked[0])
+        return first | latency(client.suggest, asked, count) | {"memory_mb": server.memory_mb()}
