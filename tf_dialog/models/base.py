@@ -2,7 +2,8 @@
 
 import abc
 import dataclasses
-from collections.abc import Hashable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
@@ -135,16 +136,18 @@ class DialogModel(keras.Model, abc.ABC):
 
     def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
         """Returns the dataset that `fit` and `evaluate` take, from dialogs or a TFDS split."""
-        delexicalize = self.preprocessor.delexicalizer
-        batches = batching.batches(
-            data,
-            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
-            self.settings.batch_size,
-            self.settings.seed,
-            shuffle,
-            self.trains_on_candidates,
-        )
+        featurize, size, seed = self._featurizer, self.settings.batch_size, self.settings.seed
+        batches = batching.batches(data, featurize, size, seed, shuffle, self.trains_on_candidates)
         return replicas.dealt(batches, self.distribute_strategy)
+
+    @functools.cached_property
+    def _featurizer(self) -> Callable[..., dict[str, Any]]:
+        """Is traced once for all datasets. The partial keeps it from being exported."""
+        delexicalize = self.preprocessor.delexicalizer
+        traced = tf.function(
+            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]), autograph=False
+        )
+        return functools.partial(traced)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """As in Keras, with defaults for batches of ever-changing shapes. It needs no loss."""
