@@ -9,7 +9,9 @@ from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.preprocessing.corpus import Data
 from tf_dialog.preprocessing.inventory import Inventory
+from tf_dialog.preprocessing.rewording import literal_values
 from tf_dialog.text.delexicalizer import Delexicalizer
+from tf_dialog.text.templates import Template
 
 Tables = TypeVar("Tables", bound=tf.Module)
 
@@ -33,6 +35,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
         self.knowledge_base = knowledge_base or KnowledgeBase()
         self.min_dialogs = min_dialogs
         self._delexicalizer: Delexicalizer | None = None
+        self._reworded: list[Template] = []
         self.inventory = Inventory()
 
     @property
@@ -47,6 +50,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
     @property
     def tables(self) -> Tables:
         """The inventory as tensors. Owns every lookup table that the model's graph uses."""
+        self._notice_rewording()
         if self._tables is None:
             if not self.inventory.templates:
                 raise ValueError("The preprocessor knows no replies yet: call adapt() first")
@@ -56,6 +60,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
 
     @property
     def delexicalizer(self) -> Delexicalizer:
+        self._notice_rewording()
         if self._delexicalizer is None:
             with tf.init_scope():
                 self._delexicalizer = self.make_delexicalizer(self.knowledge_base)
@@ -65,7 +70,21 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
         """Returns a delexicalizer for a knowledge base and what the logs added to it."""
         learned = KnowledgeBase(values=self.inventory.values, synonyms=self.inventory.synonyms)
         merged = KnowledgeBase.merge([knowledge_base, learned])
-        return Delexicalizer(merged, self.inventory.fixed_wording, self.match_numbers)
+        delexicalizer = Delexicalizer(merged, self.match_numbers)
+        self._fix_wording(delexicalizer, self.inventory.fixed_wording)
+        return delexicalizer
+
+    def _fix_wording(self, delexicalizer: Delexicalizer, learned: list[tuple[str, str]]) -> None:
+        """Makes plain words of the values in learned phrases, and in the team's own wording."""
+        delexicalizer.set_fixed_wording(learned)
+        if own := [each.wording()[0] for each in self.inventory.templates if each.reworded]:
+            delexicalizer.set_fixed_wording([*learned, *literal_values(own, delexicalizer)])
+
+    def _notice_rewording(self) -> None:
+        """Replies are reworded once a model is built, which is after its tensors were made."""
+        reworded = [template for template in self.inventory.templates if template.reworded]
+        if reworded != self._reworded:
+            self._reworded, self._tables, self._delexicalizer = reworded, None, None
 
     def adapt(self, data: Data) -> None:
         """Adds what recurs in these training dialogs to the inventory."""

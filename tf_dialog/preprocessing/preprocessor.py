@@ -41,7 +41,7 @@ class Preprocessor(BasePreprocessor[Tables]):
             # What was just learned changes what the dialogs mention.
             self._delexicalizer = None
             evidence, fixed, replies = self._gather(data, listed)
-            self.delexicalizer.set_fixed_wording(fixed)
+            self._fix_wording(self.delexicalizer, fixed)
 
         fields = evidence.types.recurring(least)[:_MAX_TYPES]
         identifying, sortable = self._kinds_of_fields(evidence, fields)

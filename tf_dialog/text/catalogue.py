@@ -1,6 +1,7 @@
 """A knowledge base as tensors, looked up in time that does not depend on its size."""
 
 import collections
+import itertools
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from tf_dialog.text import flat, tokenizer
 
 MAX_VALUE_TOKENS = 64
 NUMBER = r"[-+]?[0-9]+(?:[.,][0-9]+)*"
+# What a cell holds where there is nothing to say, such as "-" or "?".
+NO_VALUE = r"[\p{P}\p{Z}\p{Cc}\p{Cf}]*"
 # A field still identifies rows if a few of them share a value, as two branches share a phone.
 _DISTINCT_SHARE = 0.95
 
@@ -39,7 +42,9 @@ class Catalogue(tf.Module):
 
     def __init__(self, knowledge_base: KnowledgeBase, match_numbers: bool = True):
         super().__init__()
-        pairs = [("", ""), *dict.fromkeys(knowledge_base.typed_values())]
+        listed = dict.fromkeys(knowledge_base.typed_values())
+        is_blank = tf.strings.regex_full_match(tokenizer.strings([x for _, x in listed]), NO_VALUE)
+        pairs = [("", ""), *itertools.compress(listed, ~is_blank.numpy())]
         type_names = tokenizer.strings([name.strip().lower() for name, _ in pairs])
         spellings = [spelling for _, spelling in pairs]
         types = tokenizer.name_key(type_names).numpy()
@@ -127,7 +132,9 @@ def _rows(
         numbers: dict[int, int] = {}
         columns = collections.defaultdict(list)
         for key, field, value in facts:
-            key_entry, entry = entry_of[key_field, key], entry_of[field, value]
+            key_entry, entry = entry_of.get((key_field, key)), entry_of.get((field, value))
+            if key_entry is None or entry is None:
+                continue
             if key_entry not in numbers:
                 numbers[key_entry] = len(rows)
                 rows.append([key_entry])

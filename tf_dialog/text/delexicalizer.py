@@ -8,7 +8,7 @@ import tensorflow as tf
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.text import flat, matcher, tokenizer
 from tf_dialog.text import turns as turns_lib
-from tf_dialog.text.catalogue import NUMBER, Catalogue, place_among
+from tf_dialog.text.catalogue import NO_VALUE, NUMBER, Catalogue, place_among
 from tf_dialog.text.tokenizer import Tokens
 from tf_dialog.text.turns import ASSISTANT, TOOL, Steps, Turns
 
@@ -99,23 +99,17 @@ class Delexicalizer(tf.Module):
 
     Args:
         knowledge_base: The entities known beforehand.
-        fixed_wording: `(value, phrase)` pairs. Within the phrase, an assistant's use of the value
-            is plain wording, as "no" is in "no problem".
         match_numbers: Whether numbers can be values. If not, numeric fields stay as they are.
     """
 
-    def __init__(
-        self,
-        knowledge_base: KnowledgeBase,
-        fixed_wording: Sequence[Sequence[str]] = (),
-        match_numbers: bool = True,
-    ):
+    def __init__(self, knowledge_base: KnowledgeBase, match_numbers: bool = True):
         super().__init__()
         self.catalogue = Catalogue(knowledge_base, match_numbers)
         self.match_numbers = match_numbers
-        self.set_fixed_wording(fixed_wording)
+        self.find_fixed: flat.Index | None = None
 
     def set_fixed_wording(self, fixed_wording: Sequence[Sequence[str]]) -> None:
+        """Takes `(value, phrase)` pairs. A reply's "no" in "no problem" is then just a word."""
         values = tokenizer.phrase_keys([value for value, _ in fixed_wording])[0]
         phrases = tokenizer.phrase_keys([phrase for _, phrase in fixed_wording])[0]
         self.find_fixed = flat.Index(flat.mix(values, phrases)) if fixed_wording else None
@@ -141,7 +135,7 @@ class Delexicalizer(tf.Module):
         cells = self._cells(
             turns, cell_turn, phrase, found, written, tf.concat([key_names, fields], 0)
         )
-        is_value = (stop > start) & ~tf.strings.regex_full_match(written, r"\p{P}+")
+        is_value = ~tf.strings.regex_full_match(written, NO_VALUE)
         if not self.match_numbers:
             is_value &= (found > 0) | ~tf.strings.regex_full_match(written, NUMBER)
         valued = flat.ones(is_value)
@@ -234,12 +228,16 @@ class Delexicalizer(tf.Module):
         spelling = tf.where(entry > 0, spelling, tf.strings.strip(written))
 
         # A row is known by its key wherever it appears, and without one, by its place.
-        place = flat.mix(
-            flat.fingerprint(tf.gather(turns.subject, turn)), tf.gather(turns.step, turn)
-        )
+        step = tf.gather(turns.step, turn)
+        place = flat.mix(flat.fingerprint(tf.gather(turns.subject, turn)), step)
         is_key = place_among(value_type, self.catalogue.key_types) > 0
         key = flat.group_max(tf.where(is_key, value, tf.int64.min), place)
-        entity = tf.where(key > tf.int64.min, key, place)
+        # So are rows of one result that share a key and disagree, as two branches of a shop do.
+        namesakes = flat.mix(key, step)
+        first = tf.gather(*flat.firsts(flat.mix(namesakes, value_type)))
+        differs = (place != tf.gather(place, first)) & (value != tf.gather(value, first))
+        is_unique = flat.group_max(tf.cast(differs, tf.int32), namesakes) < 1
+        entity = tf.where((key > tf.int64.min) & is_unique, key, place)
         entity = tf.where(tf.equal(tf.gather(turns.role, turn), TOOL), entity, 0)
         row = tf.gather(self.catalogue.entries.row, entry)
         return Values(
@@ -282,7 +280,9 @@ def context(
 
 
 def skeleton(joined_words: tf.Tensor) -> tf.Tensor:
-    return flat.fingerprint(tf.strings.regex_replace(joined_words, r"\p{P}+", ""))
+    """Drops punctuation, except within a number: "1.5" is not "15"."""
+    bare = tf.strings.regex_replace(joined_words, r"(\p{Nd}[.,:/]\p{Nd})|\p{P}+", r"\1")
+    return flat.fingerprint(bare)
 
 
 def skeletons_of(wordings: Sequence[Sequence[str]]) -> tf.Tensor:

@@ -48,7 +48,8 @@ class Phrasebook:
 def json_values(values: tf.Tensor, is_number: tf.Tensor) -> tf.Tensor:
     """Writes texts as JSON strings, or as numbers where `is_number` and they are ones."""
     escaped = tf.strings.regex_replace(values, r'["\\]', r"\\\0")
-    escaped = tf.strings.regex_replace(escaped, r"\n", r"\\n")
+    for escape in (r"\n", r"\r", r"\t"):
+        escaped = tf.strings.regex_replace(escaped, escape, "\\" + escape)
     escaped = tf.strings.regex_replace(escaped, r"[\x00-\x1f]", " ")
     is_bare = is_number & tf.strings.regex_full_match(values, _JSON_NUMBER)
     return tf.where(is_bare, values, tf.strings.join(['"', escaped, '"']))

@@ -7,7 +7,9 @@ QUANTITY = r"[^0-9A-Za-z]{0,2}(?:[A-Z]{3} ?)?[0-9][0-9,]{0,24}(?:\.[0-9]{1,20})?
 
 def ordinals(values: tf.Tensor) -> tf.Tensor:
     """Maps quantities to int64s in `(0, 2**32)` that sort as they do, and other texts to 0."""
-    digits = tf.strings.regex_replace(values, r",([0-9]{3})", r"\1")
+    # ".5" and "0,125" are fractions; any other comma before three digits marks thousands.
+    digits = tf.strings.regex_replace(values, r"^[^0-9]*(?:\.|0,)([0-9])", r"0.\1")
+    digits = tf.strings.regex_replace(digits, r",([0-9]{3})", r"\1")
     digits = tf.strings.regex_replace(digits, r"[^0-9]*([0-9]+)[.,]?([0-9]*)(?s:.*)", r"\1.\2")
     is_quantity = tf.strings.regex_full_match(values, QUANTITY)
     # The bits of a non-negative float sort as the float does.

@@ -14,7 +14,7 @@ from tf_dialog.text import turns as turns_lib
 from tf_dialog.text.delexicalizer import Delexicalizer
 
 # Raised whenever the same dialog and knowledge base would be delexicalized differently.
-VERSION = 1
+VERSION = 2
 
 
 class Recorded(NamedTuple):

@@ -24,7 +24,7 @@ _TOKEN = "|".join(
 )
 # No UTF-8 text holds this byte, so no text can fake a boundary.
 _BOUNDARY = b"\xff"
-_LOOKALIKES = str.maketrans("‘’ʼ“”‐‑–—İ", "'''\"\"----i")
+_LOOKALIKES = str.maketrans("‘’ʼ“”‐‑–—", "'''\"\"----")
 _INVERSE = int(np.uint64(pow(flat.MULTIPLIER, -1, 2**64)).astype(np.int64))
 
 
@@ -115,9 +115,9 @@ def _fold(tokens: tf.Tensor) -> tf.Tensor:
     is_changed = tf.equal(tf.gather(changed, place), points)
     characters = tf.where(is_changed, tf.gather(replacements, place), unchanged)
     token = flat.search(splits[1:], flat.indices(points), right=True)
-    return tf.gather(
-        tf.strings.unsorted_segment_join(characters, token, tf.size(distinct)), numbers
-    )
+    joined = tf.strings.unsorted_segment_join(characters, token, tf.size(distinct))
+    # The Turkish "İ" folds to an "i" with a second dot.
+    return tf.gather(tf.strings.regex_replace(joined, r"i\x{307}", "i"), numbers)
 
 
 @functools.cache

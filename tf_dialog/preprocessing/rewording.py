@@ -1,0 +1,26 @@
+"""Finds the values that stand as plain words in replies which the team has reworded."""
+
+from collections.abc import Iterator, Sequence
+
+import tensorflow as tf
+
+from tf_dialog.text import flat, tokenizer
+from tf_dialog.text.delexicalizer import Delexicalizer, context
+
+_SLOT = "\ue000"
+
+
+def literal_values(
+    wordings: Sequence[Sequence[str]], delexicalizer: Delexicalizer
+) -> Iterator[tuple[str, str]]:
+    """Yields each value in the texts around slots, with its widest context that holds no slot."""
+    texts = tokenizer.strings([f" {_SLOT} ".join(parts) for parts in wordings])
+    tokens, units, _ = delexicalizer.parse_replies(texts)
+    units = flat.take(units, flat.ones(units.is_mention))
+    starts, stops = map(tf.transpose, context(tokens, units.text, units.start, units.stop))
+    words = [word.decode() for word in tokens.folded.numpy()]
+    columns = (column.numpy() for column in (units.start, units.stop, starts, stops))
+    for start, stop, lows, highs in zip(*columns, strict=True):
+        phrases = [words[low:high] for low, high in zip(lows, highs, strict=True)]
+        if whole := [phrase for phrase in phrases if _SLOT not in phrase]:
+            yield " ".join(words[start:stop]), " ".join(max(whole, key=len))
