@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+from numpy.testing import assert_allclose
+
+from tests import cases
+from tests.cases import PHONE, said
+from tf_dialog import Question, Responder
+from tf_dialog.dialog import Turn
+from tf_dialog.models.calibration import Calibration
+
+RESULT = cases.searched([("Nook", {"phone": "555-7001", "rating": 4})])
+DIALOG = [*RESULT, Turn("assistant", "How about Nook?"), *said(PHONE, "Their number is 555-7001.")]
+STOPS = range(len(DIALOG) + 1)
+
+
+def test_every_stop_is_answered_as_its_prefix_would_be():
+    expected = cases.respond(*(DIALOG[:stop] for stop in STOPS))
+    predictions = list(cases.predictor().suggest([Question(DIALOG, STOPS)]))
+    assert [each.abstain for each in predictions] == expected["abstain"]
+    best = [each.suggestions[0].score for each in predictions]
+    assert_allclose(best, np.array(expected["scores"])[:, 0], atol=1e-4)
+    assert list(cases.predictor().waits([Question(DIALOG, STOPS)])) == expected["waits"]
+
+
+def test_a_suggestion_says_where_its_values_came_from():
+    questions = [Question(said("hi", "Hello"), [1]), Question(DIALOG, [6])]
+    best = list(cases.predictor().suggest(questions))[1].suggestions[0]
+    assert (best.text, best.values[0], best.sources[0]) == (DIALOG[6].text, "555-7001", 2)
+
+
+def test_a_shared_list_scores_as_own_lists_even_where_it_quotes_a_result():
+    candidates = [DIALOG[4].text, DIALOG[6].text, "How about Tide?", "Nook is new", ""]
+    questions = [Question(said("thanks"), [0, 1]), Question(DIALOG, [1, 4, 6, 7])]
+    own = cases.predictor().rank((x[:stop], candidates) for x, stops in questions for stop in stops)
+    assert_allclose(
+        list(cases.predictor().rank_shared(questions, candidates)), list(own), atol=1e-3
+    )
+
+
+def test_the_precision_asked_for_decides_when_to_abstain():
+    model = cases.responder().model
+    lax, strict = (Responder(model, precision=precision) for precision in (0, 1))
+    assert [cases.untraced(x, said("xqzv blorf"))["abstain"] for x in (lax, strict)] == [
+        [False],
+        [True],
+    ]
+
+
+@pytest.mark.parametrize("precision", [0.7, 0.8, 0.9])
+def test_calibration_undoes_overconfidence_and_reaches_its_precision(precision):
+    generator = np.random.default_rng(0)
+    logits, is_call = generator.normal(size=20_000) * 4, generator.random(20_000) < 0.3
+    chances = 1 / (1 + np.exp(-np.where(is_call, logits / 3, logits / 2 - 1)))
+    scores, right = 1 / (1 + np.exp(-logits)), generator.random(20_000) < chances
+    calibration = Calibration.fit(scores[::2], is_call[::2], right[::2], precision)
+    calibrated = calibration(tf.constant(scores, tf.float32), is_call).numpy()
+    assert np.abs(calibrated - chances).mean() < 0.02
+    answered = calibrated[1::2] > calibration.threshold
+    assert right[1::2][answered].mean() == pytest.approx(precision, abs=0.03)
+    assert (np.diff(calibration.thresholds) >= 0).all()

@@ -1,0 +1,127 @@
+import dataclasses
+
+import pytest
+import tensorflow as tf
+
+from tests import cases
+from tests.cases import said
+from tf_dialog import InputError, KnowledgeBase, Preprocessor
+from tf_dialog.dialog import Dialog, Turn
+from tf_dialog.preprocessing import batching
+from tf_dialog.preprocessing.inventory import Inventory
+from tf_dialog.preprocessing.vocabulary import Vocabulary
+from tf_dialog.text.templates import Slot, Template
+
+CITIES = KnowledgeBase(values=[("city", city) for city in ("Oslo", "Lima", "Rome", "Portugal")])
+
+
+def adapted(transcripts, knowledge_base=None, **options):
+    preprocessor = Preprocessor(knowledge_base, **options)
+    preprocessor.adapt([Dialog(index, tuple(turns)) for index, turns in enumerate(transcripts)])
+    return preprocessor.inventory
+
+
+def texts(inventory):
+    return {template.text for template in inventory.templates}
+
+
+@pytest.fixture(scope="module")
+def inventory():
+    return adapted([dialog.turns for dialog in cases.dialogs(200)], cases.KB)
+
+
+def test_common_words_that_are_values_stay_words_and_spellings_merge(inventory):
+    assert {x for x in texts(inventory) if "problem" in x or "help" in x} == {
+        "No problem!",
+        "Call our help center, and press 1 to talk.",
+    }
+    assert [x for x in texts(inventory) if "outside" in x] == ["I cannot see outside."]
+
+
+def test_the_kinds_of_fields_and_the_ties_of_slots_are_worked_out(inventory):
+    assert set(inventory.identifying_types) == {"name", "phone", "address"}
+    assert inventory.sortable_types[0] == "rating"
+    templates = {template.text: template for template in inventory.templates}
+    ties = [slot.row_of for slot in templates["{name} is at {address}, on {phone}."].slots]
+    assert sorted(ties) == [-1, *[ties.index(-1)] * 2]
+    assert [x.row_of for x in templates["Your table at {name} in {city} is booked."].slots] == [
+        -1
+    ] * 2
+    [order] = templates["track(order)"].arguments
+    assert order.copies and not order.constants and not order.is_optional
+
+
+def test_an_inventory_survives_json(inventory):
+    assert Inventory.from_json(inventory.to_json()) == inventory
+
+
+def test_replies_that_differ_in_a_number_are_not_merged():
+    replies = ["It takes 1.5 hours.", "It takes 15 hours."]
+    assert texts(adapted([said("how long", reply) for reply in replies * 3])) == set(replies)
+
+
+def test_with_no_catalogue_the_values_that_recur_in_calls_are_kept():
+    def trip(city):
+        call = [Turn("call", f"fly\tcity\t{city}"), Turn("tool", "done")]
+        return [*said(f"to {city}"), *call, Turn("assistant", f"Off to {city}!")]
+
+    inventory = adapted([*map(trip, ["Oslo", "Lima", "Rome"] * 3), trip("Vexmoor")])
+    assert set(inventory.values) == {("city", "Oslo"), ("city", "Lima"), ("city", "Rome")}
+    assert texts(inventory) == {"fly(city)", "Off to {city}!"}
+    assert "vexmoor" not in inventory.to_json().lower()
+
+
+def test_synonyms_and_missing_values_are_learned_from_replies():
+    pairs = [("Oslo", "Oslo"), ("Lima", "Lima"), ("Quito", "Quito")]
+    pairs += [("portugals", "Portugal"), ("Rome", "Rome"), ("Portugal", "Portugal")]
+    inventory = adapted([said(f"to {x}", f"Off to {y}!") for x, y in pairs * 4], CITIES)
+    assert ("portugals", "portugal") in inventory.synonyms
+    assert [(kind, value.lower()) for kind, value in inventory.values] == [("city", "quito")]
+    assert texts(inventory) == {"Off to {city}!"}
+
+
+@pytest.mark.parametrize(("min_dialogs", "is_kept"), [(2, True), (3, False)])
+def test_dialogs_count_and_repeats_within_one_do_not(min_dialogs, is_kept):
+    logs = [said("hi", "Hello")] * 3 + [cases.private_dialog().turns] * 2
+    stored = adapted(logs, min_dialogs=min_dialogs).to_json().lower()
+    assert [secret.lower() in stored for secret in cases.SECRETS] == [is_kept] * 4
+
+
+def test_copies_of_one_dialog_count_once():
+    with pytest.raises(InputError, match="at least 3 of the training dialogs"):
+        Preprocessor().adapt([cases.private_dialog()] * 5)
+
+
+def test_a_rewording_is_recognized_though_made_late_and_holding_a_value():
+    preprocessor = Preprocessor(CITIES)
+    plain, slotted = Template(("Later",)), Template(("Off to ", "!"), (Slot("city"),))
+    preprocessor.inventory = Inventory(types=["city"], templates=[plain, slotted])
+
+    def recognized(*replies):
+        parsed = preprocessor.delexicalizer.parse_replies(tf.constant(replies))
+        return preprocessor.tables.recognizer.first_template(parsed.skeletons).numpy().tolist()
+
+    replies = ["Rome was not built in a day", "Lima beats even Oslo, no?", "Off to Rome!"]
+    assert recognized(*replies) == [2, 2, 1]
+    preprocessor.inventory.templates = [
+        dataclasses.replace(plain, reworded=replies[0]),
+        dataclasses.replace(slotted, reworded="{city} beats even Oslo, no?"),
+    ]
+    assert recognized(*replies) == [0, 1, 1]
+    call = (Turn("call", "fly\tseat\taisle"),)
+    preprocessor.adapt([Dialog(index, call) for index in range(3)])
+    assert recognized(*replies) == [0, 1, 1]
+
+
+def test_a_slip_of_the_finger_is_read_as_the_commonest_near_word():
+    typed = tf.constant(["table", "tabel", "tble", "tablle", "xable", "cable", "qwxyz", "42"])
+    words = Vocabulary(["table", "cable"])(typed, typed)
+    assert words.ids.numpy().tolist() == [1, 1, 1, 1, 1, 2, 0, 0]
+    assert words.is_strange.numpy().tolist() == [False] * 6 + [True, False]
+
+
+def test_one_enormous_dialog_pads_no_short_one():
+    short = tuple(said("hi", "Hello"))
+    dialogs = [*(Dialog(index, short) for index in range(5_000)), Dialog("long", short * 2_000)]
+    batches = batching.batches(dialogs, lambda roles, texts, lengths: tf.size(texts), 32, 0)
+    assert sum(batches.as_numpy_iterator()) == sum(len(dialog.turns) for dialog in dialogs)
