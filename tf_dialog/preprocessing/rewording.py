@@ -23,4 +23,4 @@ def literal_values(
     for start, stop, lows, highs in zip(*columns, strict=True):
         phrases = [words[low:high] for low, high in zip(lows, highs, strict=True)]
         if whole := [phrase for phrase in phrases if _SLOT not in phrase]:
-            yield " ".join(words[start:stop]), " ".join(max(whole, key=len))
+            yield " ".join(words[start:stop]), " ".join(whole[-1])
