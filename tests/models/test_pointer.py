@@ -62,7 +62,6 @@ def test_nor_of_two_rows_with_one_name():
     assert offered_descriptions(*histories) <= descriptions(ROWS[:1])
 
 
-@pytest.mark.xfail(reason="Tied slots may each take another of the rows that share a value")
 def test_nor_of_two_rows_with_one_address():
     neighbours = [("Pier", {"address": "4 Quay Lane", "rating": 5}), ROWS[0]]
     assert offered_descriptions(asked(neighbours, "Pier", REACH)) <= descriptions(ROWS[:1])

@@ -54,7 +54,9 @@ def _forward(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> Any:
 
 
 @tf.custom_gradient
-def _differentiable(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tuple[tf.Tensor, Callable]:
+def _differentiable(
+    inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor
+) -> tuple[tf.Tensor, Callable]:
     i, cells, f, o, g, squashed, states = _forward(inputs, kernel, bias)
     width, units = inputs.shape[-1], kernel.shape[1] // 4
 
@@ -62,7 +64,12 @@ def _differentiable(inputs: tf.Tensor, kernel: tf.Tensor, bias: tf.Tensor) -> tu
         return tf.pad(sequence, [[1, 0], [0, 0], [0, 0]])[:-1]
 
     def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-        slopes = [g * i * (1 - i), i * (1 - g * g), previous(cells) * f * (1 - f), squashed * o * (1 - o)]
+        slopes = [
+            g * i * (1 - i),
+            i * (1 - g * g),
+            previous(cells) * f * (1 - f),
+            squashed * o * (1 - o),
+        ]
         recurrent = tf.transpose(kernel[width:])
 
         def step(later: tuple[tf.Tensor, ...], now: tuple[tf.Tensor, ...]) -> tuple[tf.Tensor, ...]:

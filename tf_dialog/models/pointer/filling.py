@@ -122,7 +122,7 @@ def _best(fills: Fills, count: tf.Tensor) -> Fills:
 
 
 def _tied(fills: Fills, entities: tf.Tensor, requests: Requests, tables: Tables) -> Fills:
-    """Leaves a tied slot only the values in a row of its root's best value."""
+    """Leaves a tied slot only the values in one row of its root's best value."""
     count = tf.size(requests.slot)
     rows, _ = _winners(fills.request, fills.value, fills.probability, count)
     chosen = tf.equal(
@@ -135,18 +135,17 @@ def _tied(fills: Fills, entities: tf.Tensor, requests: Requests, tables: Tables)
         + tf.gather(tables.template_splits, requests.template)
         + row_of
     )
-    in_row = flat.join_min(
-        flat.mix(fills.request, entities),
-        tf.where(chosen, 0, flat.LAST),
-        flat.mix(tf.gather(root, fills.request), entities),
-    )
-    kept = tf.where(in_row < 1, fills.probability, 0.0)
+    # Several rows can hold that value. All slots take the one that they favour together.
+    is_root = tf.gather(row_of, fills.request) < 0
+    family = tf.where(is_root, fills.request, tf.gather(root, fills.request))
+    holds = flat.group_max(tf.cast(chosen & is_root, tf.int32), flat.mix(family, entities)) > 0
+    held = tf.where(holds, fills.probability, 0.0)
+    favoured, _ = _winners(family, entities, held, count)
+    kept = tf.where(entities == tf.gather(entities, tf.gather(favoured, family)), held, 0.0)
     shares = tf.math.divide_no_nan(
         kept, tf.gather(tf.math.unsorted_segment_sum(kept, fills.request, count), fills.request)
     )
-    return fills._replace(
-        probability=tf.where(tf.gather(row_of, fills.request) < 0, fills.probability, shares)
-    )
+    return fills._replace(probability=tf.where(is_root, fills.probability, shares))
 
 
 def _copied(

@@ -16,6 +16,7 @@ from tf_dialog.models.pointer import options as options_lib
 from tf_dialog.models.pointer.anchors import Anchors
 from tf_dialog.models.pointer.encoder import Encoded, Encoder
 from tf_dialog.models.pointer.heads import SlotHead, TemplateHead
+from tf_dialog.models.pointer.optimizer import DecayingAdam
 from tf_dialog.preprocessing.preprocessor import Preprocessor
 from tf_dialog.preprocessing.tables import NONE
 from tf_dialog.text import flat
@@ -130,8 +131,8 @@ class Pointer(DialogModel):
             warmup_steps=warmup,
         )
         # A short memory of gradients lets the last, rare mistakes be learned at full speed.
-        decay = None if self._anchors else self.settings.weight_decay or None
-        return keras.optimizers.Adam(rate, beta_2=0.98, weight_decay=decay)
+        decay = 0.0 if self._anchors else self.settings.weight_decay
+        return DecayingAdam(rate, beta_2=0.98, shrinkage=decay)
 
     def inherit(self, older: Self) -> None:
         fresh = [weight.numpy() for weight in self.trainable_weights]
