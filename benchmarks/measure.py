@@ -4,6 +4,7 @@ A process inherits its parent's peak memory. So this file, which is small, start
 """
 
 import json
+import os
 import resource
 import shlex
 import subprocess
@@ -15,13 +16,18 @@ from pathlib import Path
 
 Figures = dict[str, float]
 
+# As the user has it: what a benchmark sets for itself must not speed up or slow down a command.
+_ENVIRONMENT = dict(os.environ)
+
 
 def run(command: Sequence[object], typed: str = "", status: int = 0) -> tuple[Figures, str]:
     """Returns a command's figures and its output. Stops the benchmark on any other exit status."""
     words = list(map(str, command))
     with tempfile.NamedTemporaryFile("r") as figures:
         launcher = [sys.executable, __file__, figures.name, *words]
-        done = subprocess.run(launcher, input=typed, capture_output=True, text=True)
+        done = subprocess.run(
+            launcher, input=typed, capture_output=True, text=True, env=_ENVIRONMENT
+        )
         if done.returncode != status:
             raise SystemExit(
                 f"{shlex.join(words)} ended with status {done.returncode}:\n{done.stderr[-3000:]}"

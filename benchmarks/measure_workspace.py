@@ -54,10 +54,10 @@ class Workspace:
         rows = self.results(name)
         for title, figures in part(self):
             listed = ", ".join(f"{key} {number(x)}" for key, x in figures.items())
-            print(f"  {title:<36} {listed}", flush=True)
+            print(f"  {f'{name}: {title}':<42} {listed}", flush=True)
             rows[title] = figures
             path.write_text(json.dumps(stored | {"rows": rows}, indent=1, default=str))
-        print(f"  (took {time.perf_counter() - started:.0f} s)", flush=True)
+        print(f"  {name} took {time.perf_counter() - started:.0f} s", flush=True)
 
     def results(self, name: str) -> dict[str, Figures]:
         """Returns the latest figures of each row that a part has ever given."""
