@@ -114,7 +114,7 @@ class Pointer(DialogModel):
 
     def planned_epochs(self, steps_per_epoch: int) -> int:
         """The more kinds of reply, the longer; and little data is gone through more often."""
-        usual = 6 + self.preprocessor.tables.template_count // 35
+        usual = min(max(self.preprocessor.tables.template_count // 4, 6), 20)
         fewest, most = (
             math.ceil(steps / steps_per_epoch) for steps in (_FEWEST_STEPS, _MOST_STEPS)
         )
