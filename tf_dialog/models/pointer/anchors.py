@@ -25,6 +25,7 @@ class Anchors:
         ]
 
     def strain(self) -> tf.Tensor:
+        """Returns half the squared distance that the tied weights have moved."""
         return tf.add_n(
             [tf.nn.l2_loss((weight - start) * tied) for weight, start, tied in self._ties]
         )

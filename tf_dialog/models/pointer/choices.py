@@ -77,6 +77,7 @@ def offer(
     described: Described,
     tables: Tables,
 ) -> Offer:
+    """Pairs each request with the options, constants and copies that its slot accepts."""
     splits = flat.search(options.query, tf.range(tf.size(queries.turn) + 1))
     request, option = flat.members(splits, requests.query)
     cell = tf.gather(requests.slot, request) * tables.type_count + tf.gather(

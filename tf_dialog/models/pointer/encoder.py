@@ -8,6 +8,7 @@ import tensorflow as tf
 from tf_dialog import dialog
 from tf_dialog.layers.fused_lstm import FusedLSTM
 from tf_dialog.models.pointer.inputs import ARGUMENT, KINDS, Inputs
+from tf_dialog.models.pointer.settings import PointerSettings
 from tf_dialog.models.pointer.weights import Weighted
 from tf_dialog.preprocessing.tables import Tables
 from tf_dialog.preprocessing.vocabulary import AFFIX_BUCKETS
@@ -40,7 +41,7 @@ class Encoded(NamedTuple):
 class Encoder(Weighted):
     """Embeddings that training may never reach start at zero, so that what is new does no harm."""
 
-    def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
+    def __init__(self, tables: Tables, settings: PointerSettings, **kwargs: Any):
         super().__init__(settings.seed, **kwargs)
         self.settings = settings
         embedding, sentence, state = (

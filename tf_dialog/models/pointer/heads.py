@@ -9,6 +9,7 @@ from tf_dialog.models.pointer import options as options_lib
 from tf_dialog.models.pointer.choices import Menu, Requests
 from tf_dialog.models.pointer.encoder import Encoded
 from tf_dialog.models.pointer.inputs import Inputs
+from tf_dialog.models.pointer.settings import PointerSettings
 from tf_dialog.models.pointer.weights import Weighted
 from tf_dialog.preprocessing.tables import Tables
 from tf_dialog.text import flat
@@ -23,7 +24,7 @@ _CUE_GAIN, _SCALE = 2.0, 0.3
 class TemplateHead(Weighted):
     """Gives each query a vector and the log-probability of each template, and of any other."""
 
-    def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
+    def __init__(self, tables: Tables, settings: PointerSettings, **kwargs: Any):
         super().__init__(settings.seed + 1, **kwargs)
         self.settings = settings
         state = settings.state_size
@@ -93,7 +94,7 @@ class SlotHead(Weighted):
     """One pointer for all types. A slot is often hidden from it in training, so that it learns
     to choose within a type without knowing which, and can then fill slots that it never saw."""
 
-    def __init__(self, tables: Tables, settings: Any, **kwargs: Any):
+    def __init__(self, tables: Tables, settings: PointerSettings, **kwargs: Any):
         super().__init__(settings.seed + 2, **kwargs)
         self.settings = settings
         self.slot_types, self.is_argument = tables.slot_types, tables.is_argument

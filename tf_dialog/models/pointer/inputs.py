@@ -70,6 +70,7 @@ class Described(NamedTuple):
 
 
 def describe(history: History, tables: Tables) -> Described:
+    """Returns the encoder's inputs, with the words of identifying and quoted values hidden."""
     turns, (tokens, units, skeletons) = history.turns, history.parsed
     role = tf.gather(turns.role, units.text)
     written = tf.gather(tokens.pieces, tf.gather(tokens.piece, units.start))

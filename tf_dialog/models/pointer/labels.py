@@ -18,6 +18,7 @@ _BUDGET = 500_000
 
 
 def training_batch(history: History, tables: Tables) -> dict[str, Any]:
+    """Returns what `Pointer.call` takes. A slot with no right choice on offer `is_lost`."""
     described = inputs.describe(history, tables)
     queries = queries_lib.before_replies(history)
     stride = tf.reduce_sum(queries.turn - queries.start) // _BUDGET + 1

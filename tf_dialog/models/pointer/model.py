@@ -1,24 +1,22 @@
 """The pointer model: log P(reply) = log P(template) + the sum of log P(value | slot)."""
 
-import dataclasses
 import math
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import keras
 import tensorflow as tf
 
-from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.models.base import DialogModel, Settings, Suggestions
-from tf_dialog.models.pointer import choices, filling, inputs, labels
-from tf_dialog.models.pointer import options as options_lib
+from tf_dialog.models.pointer import choices, filling, inputs, labels, ranking
 from tf_dialog.models.pointer.anchors import Anchors
 from tf_dialog.models.pointer.encoder import Encoded, Encoder
 from tf_dialog.models.pointer.heads import SlotHead, TemplateHead
 from tf_dialog.models.pointer.optimizer import DecayingAdam
+from tf_dialog.models.pointer.settings import PointerSettings
+from tf_dialog.models.pointer.state import DialogState
 from tf_dialog.preprocessing.preprocessor import Preprocessor
-from tf_dialog.preprocessing.tables import NONE
 from tf_dialog.text import flat
 from tf_dialog.text.delexicalizer import History, Parsed
 from tf_dialog.text.phrasebook import Phrasebook
@@ -29,57 +27,6 @@ _TEMPLATES_FILLED = 8
 _FEWEST_STEPS, _MOST_STEPS, _WARMUP_STEPS = 300, 20_000, 20
 # The assumed share of turns that are gibberish, against which expected new words are weighed.
 _GIBBERISH = 0.03
-# In `rank`: given that a slot's value is none that the dialog offers, how unlikely any one is.
-_UNMENTIONED = 3.0
-
-
-@dataclasses.dataclass(frozen=True)
-class PointerSettings(Settings):
-    """The pointer's settings.
-
-    Attributes:
-        embedding_size: Of words, types and templates.
-        sentence_size: Of the convolutions.
-        state_size: Of the LSTM.
-        pointer_size: Of the vectors by which slots and values are compared.
-        dropout: Of activations.
-        word_dropout: The share of words and earlier templates hidden in training.
-        rare_word_dropout: How much more often the rarest words are hidden.
-        value_dropout: The share of users' values known by their type alone, as new ones will be.
-        slot_dropout: The share of slots that the pointer fills without being told which.
-        argument_weight: Of a tool argument in the loss. A call has many, and they are noisy.
-        weight_decay: Adam's, in a first training.
-        anchoring: How firmly inherited weights are held, in a training that goes on from another.
-    """
-
-    patience: int = 30
-    embedding_size: int = 64
-    sentence_size: int = 64
-    state_size: int = 96
-    pointer_size: int = 48
-    dropout: float = 0.15
-    word_dropout: float = 0.08
-    rare_word_dropout: float = 0.5
-    value_dropout: float = 0.3
-    slot_dropout: float = 0.3
-    argument_weight: float = 0.3
-    weight_decay: float = 0.1
-    anchoring: float = 0.02
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.dropout >= 1:
-            raise InputError(f"dropout must be below 1, not {self.dropout}")
-
-
-class _Reading(NamedTuple):
-    described: inputs.Described
-    encoded: Encoded
-    options: options_lib.Options
-    summary: tf.Tensor
-    exchanges: tf.Tensor
-    hidden: tf.Tensor
-    templates: tf.Tensor
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -185,12 +132,9 @@ class Pointer(DialogModel):
         is_wrong = tf.cast((slot_losses > math.log(2)) | batch["is_lost"], tf.int32)
         is_filled = tf.math.unsorted_segment_sum(is_wrong, requests.query, tf.size(answers)) < 1
         is_chosen = tf.equal(tf.argmax(templates[:, :-1], 1, tf.int32), answers)
-        return {
-            "loss": loss + self.settings.anchoring * self._anchors.strain()
-            if training and self._anchors
-            else loss,
-            "correct": tf.cast(is_chosen & is_filled, tf.float32),
-        }
+        if training and self._anchors:
+            loss += self.settings.anchoring * self._anchors.strain()
+        return {"loss": loss, "correct": tf.cast(is_chosen & is_filled, tf.float32)}
 
     def _signal_loss(
         self, encoded: Encoded, turns: inputs.Inputs, is_strange: tf.Tensor
@@ -204,22 +148,22 @@ class Pointer(DialogModel):
 
     def suggest(self, history: History, queries: Queries, phrasebook: Phrasebook) -> Suggestions:
         tables = self.preprocessor.tables
-        reading = self._read(history, queries)
-        lacking = tf.matmul(1 - tf.cast(reading.summary[:, :, 0], tf.float32), tables.needs)
+        state = self._read(history, queries)
+        lacking = tf.matmul(1 - tf.cast(state.summary[:, :, 0], tf.float32), tables.needs)
         usable = (lacking < 1) & phrasebook.allowed
         kept = min(_TEMPLATES_FILLED, tables.template_count)
         chances, templates = tf.math.top_k(
-            tf.where(usable, tf.exp(reading.templates[:, :-1]) + 1e-20, 0.0), kept
+            tf.where(usable, tf.exp(state.templates[:, :-1]) + 1e-20, 0.0), kept
         )
 
         size = tf.size(templates)
         owner, requests = choices.requests_for(
             tf.range(size) // kept, tf.reshape(templates, [-1]), tables
         )
-        offer, scores = self._offer(history, queries, reading, requests)
-        places = reading.described.places
+        offer, scores = state.offer(requests)
+        places = state.described.places
         fills = filling.fill(
-            history, reading.encoded, places, requests, offer, scores, self.slot_head, tables
+            history, state.encoded, places, requests, offer, scores, self.slot_head, tables
         )
         fitting = tf.where(filling.repeated(fills, owner, requests, tables), 0.0, fills.probability)
         chances *= tf.reshape(tf.math.unsorted_segment_prod(fitting, owner, size), [-1, kept])
@@ -231,11 +175,11 @@ class Pointer(DialogModel):
         )
         fill = tf.math.unsorted_segment_sum(flat.indices(cell) + 1, cell, size * phrasebook.width)
         fill = tf.reshape(fill, [-1, kept, phrasebook.width])
-        turns = reading.described.inputs
-        waits, strange = self.template_head.expect(reading.encoded, turns, reading.exchanges)
+        turns = state.described.inputs
+        waits, strange = self.template_head.expect(state.encoded, turns, state.exchanges)
         # A reply to mostly unknown words is discounted, unless those were to be expected there.
         expected = tf.sigmoid(strange) + 1e-6
-        is_strange = tf.gather(reading.described.is_strange, reading.exchanges)
+        is_strange = tf.gather(state.described.is_strange, state.exchanges)
         trust = tf.where(is_strange, expected / (expected + _GIBBERISH), 1.0)
         return Suggestions(
             templates,
@@ -253,84 +197,11 @@ class Pointer(DialogModel):
         lists: tf.Tensor,
         group: tf.Tensor,
     ) -> tf.Tensor:
-        tables, reading = self.preprocessor.tables, self._read(history, queries)
-        recognizer = tables.recognizer
-        readings = flat.stack(
-            recognizer.exact(candidates, flat.indices(lists)), recognizer.near(candidates)
-        )
-        claims = recognizer.claims(candidates, readings.text, readings.wording)
-        reading_list = tf.gather(lists, readings.text)
+        return ranking.rank(self._read(history, queries), candidates, lists, group)
 
-        # Each distinct slot of a list is asked for once at each of the list's queries.
-        claim_list, template = flat.take((reading_list, readings.template), claims.reading)
-        asked = choices.Requests(claim_list, template, claims.slot)
-        first, claim_slot = flat.firsts(flat.mix(*asked))
-        member = tf.range(tf.size(first) * group)
-        requests = flat.take(asked, tf.gather(first, member // group))
-        requests = requests._replace(query=requests.query * group + member % group)
-        values = self._claimed(history, queries, reading, requests, claim_slot, claims.value, group)
-
-        by_list = tf.reshape(reading.templates, [-1, group, tables.template_count + 1])
-        scores = tf.gather_nd(
-            tf.transpose(by_list, [0, 2, 1]), tf.stack([reading_list, readings.template], 1)
-        )
-        scores += tf.math.unsorted_segment_sum(values, claims.reading, tf.size(reading_list))
-        return flat.log_sum_exp(
-            scores - tf.expand_dims(readings.penalty, 1), readings.text, tf.size(lists)
-        )
-
-    def _claimed(
-        self,
-        history: History,
-        queries: Queries,
-        reading: _Reading,
-        requests: choices.Requests,
-        slots: tf.Tensor,
-        values: tf.Tensor,
-        group: tf.Tensor,
-    ) -> tf.Tensor:
-        """Returns `[claims, group]`: the log-probability that each slot has the claimed value."""
-        offer, scores = self._offer(history, queries, reading, requests)
-        request, count = offer.menu.option_request, tf.size(requests.slot)
-        none = tf.gather(scores.constants, flat.ones(tf.equal(offer.menu.constant, NONE)))
-        # The generic slot has options of every type, and each competes within its own.
-        kind, kinds = flat.group(flat.mix(request, offer.values.type))
-        rivals = tf.gather(flat.log_sum_exp(scores.options, kind, kinds), kind)
-        options = scores.options - rivals - tf.nn.softplus(tf.gather(none, request) - rivals)
-        unmentioned = (
-            -tf.nn.softplus(flat.log_sum_exp(scores.options, request, count) - none) - _UNMENTIONED
-        )
-
-        first, claim = flat.firsts(flat.mix(slots, values))
-        keys = flat.mix(tf.gather(slots, first), tf.gather(values, first))
-        matched = flat.join_min(
-            keys, flat.indices(keys), flat.mix(request // group, offer.values.value)
-        )
-        hit = flat.ones(matched < flat.LAST)
-        cell = tf.gather(matched, hit) * group + tf.gather(request, hit) % group
-        mentioned = flat.log_sum_exp(tf.gather(options, hit), cell, tf.size(keys) * group)
-        floor = tf.gather(tf.reshape(unmentioned, [-1, group]), tf.gather(slots, first))
-        return tf.gather(
-            tf.maximum(tf.minimum(tf.reshape(mentioned, [-1, group]), 0.0), floor), claim
-        )
-
-    def _read(self, history: History, queries: Queries) -> _Reading:
-        tables = self.preprocessor.tables
-        described = inputs.describe(history, tables)
-        encoded = self.encoder.call(described.inputs)
-        options = options_lib.collect(history, queries, tables)
-        summary = options_lib.summarize(options, queries, tables)
-        exchanges = described.exchange_at(queries)
-        hidden, templates = self.template_head.call(encoded, described.inputs, exchanges, summary)
-
-        return _Reading(described, encoded, options, summary, exchanges, hidden, templates)
-
-    def _offer(
-        self, history: History, queries: Queries, reading: _Reading, requests: choices.Requests
-    ) -> tuple[choices.Offer, Any]:
-        described, tables = reading.described, self.preprocessor.tables
-        offer = choices.offer(history, queries, reading.options, requests, described, tables)
-        return offer, self.slot_head.call(reading.encoded, reading.hidden, requests, offer.menu)
+    def _read(self, history: History, queries: Queries) -> DialogState:
+        layers = self.encoder, self.template_head, self.slot_head
+        return DialogState(history, queries, self.preprocessor.tables, *layers)
 
 
 def _was_answered(counts: tf.Tensor) -> tf.Tensor:

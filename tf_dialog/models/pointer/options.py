@@ -57,10 +57,12 @@ class Features(NamedTuple):
 
 
 def feature_count(tables: Tables) -> int:
+    """Returns how many codes `describe` gives: 8 ages, 2 flags, 15 ranks, and 4 for each number."""
     return 25 + 4 * len(tables.sortable_types)
 
 
 def collect(history: History, queries: Queries, tables: Tables) -> Options:
+    """Gathers, for each query, the values of the turns before it."""
     values, units = history.values(), history.parsed.units
     is_related = flat.indices(values.turn) >= tf.size(values.turn) - tf.size(history.related.turn)
     step = tf.gather(history.steps.number, tf.gather(history.turns.step, values.turn)) + 1
