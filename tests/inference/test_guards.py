@@ -9,6 +9,7 @@ from tests.cases import said
 from tf_dialog import InputError, limits
 from tf_dialog.dialog import Turn
 from tf_dialog.inference import guards
+from tf_dialog.serving import protocol
 from tf_dialog.text.turns import pad
 
 GOOD = said("paint it red")
@@ -99,6 +100,12 @@ def test_a_list_past_the_limit_cannot_pass_for_a_padded_one():
 def test_padding_counts_towards_no_limit():
     assert errors(*batched([MANY], [[LONGEST, "b"], ["c", ""]])) == [""] * 3
     assert errors(*batched([[*MANY, "one more"]], [MANY]))[1] == ""
+
+
+def test_the_clients_lone_candidate_is_told_from_its_padding():
+    request = protocol.make_request([GOOD], [[LONGEST]])
+    [sent] = protocol.read_tensors(request.inputs)["candidates"].tolist()
+    assert errors(*batched([MANY], [sent])) == ["", ""]
 
 
 def test_candidates_that_look_like_padding_get_their_own_scores():

@@ -63,5 +63,5 @@ def test_requests_are_padded_and_never_empty():
         "roles": [[b"user"], [b""]],
         "texts": [["é".encode()], [b""]],
         "lengths": [1, 0],
-        "candidates": [[b""], [b""]],
+        "candidates": [[b"", b""], [b"", b""]],
     }

@@ -41,7 +41,7 @@ def test_the_c_api_gives_the_same_answers_under_tf_servings_padding(export_dir):
         np.testing.assert_allclose(replies["scores"][row], alone["scores"][0], atol=1e-4)
         alone = servable.run(protocol.make_request([dialog], [texts]))
         np.testing.assert_allclose(
-            ranks["scores"][row, : len(texts)], alone["scores"][0], atol=1e-3
+            ranks["scores"][row, : len(texts)], alone["scores"][0, : len(texts)], atol=1e-3
         )
 
 

@@ -43,7 +43,8 @@ def make_request(
         "lengths": np.array([len(turns) for turns in dialogs], np.int32),
     }
     if candidates is not None:
-        inputs["candidates"] = _pad(candidates)
+        # A lone candidate, once TF Serving pads the row with it, would pass for a list of repeats.
+        inputs["candidates"] = _pad(candidates, least_width=2)
     request = PredictRequest()
     request.model_spec.signature_name = RESPOND if candidates is None else RANK
     write_tensors(inputs, request.inputs)
@@ -93,9 +94,9 @@ def _read_tensor(proto: TensorProto) -> np.ndarray:
     return np.array(values, dtype).reshape(shape)
 
 
-def _pad(rows: Sequence[Sequence[str]]) -> np.ndarray:
+def _pad(rows: Sequence[Sequence[str]], least_width: int = 1) -> np.ndarray:
     # At least one column: TF Serving pads with a tensor's first element, so it needs one.
-    array = np.full((len(rows), max([1, *map(len, rows)])), b"", object)
+    array = np.full((len(rows), max([least_width, *map(len, rows)])), b"", object)
     for target, row in zip(array, rows, strict=True):
         target[: len(row)] = [text.encode(errors="replace") for text in row]
     return array
