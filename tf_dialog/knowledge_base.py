@@ -22,7 +22,7 @@ class KnowledgeBase:
     synonyms: list[tuple[str, str]] = dataclasses.field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.values) or any(self.tables.values())
+        return bool(self.values or self.synonyms) or any(self.tables.values())
 
     @classmethod
     def merge(cls, parts: Iterable["KnowledgeBase"]) -> "KnowledgeBase":

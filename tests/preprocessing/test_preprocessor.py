@@ -1,4 +1,6 @@
 import dataclasses
+import gc
+import tempfile
 
 import pytest
 import tensorflow as tf
@@ -11,6 +13,7 @@ from tf_dialog.preprocessing import batching
 from tf_dialog.preprocessing.inventory import Inventory
 from tf_dialog.preprocessing.vocabulary import Vocabulary
 from tf_dialog.text.templates import Slot, Template
+from tf_dialog.text.turns import pad
 
 CITIES = KnowledgeBase(values=[("city", city) for city in ("Oslo", "Lima", "Rome", "Portugal")])
 
@@ -125,3 +128,24 @@ def test_one_enormous_dialog_pads_no_short_one():
     dialogs = [*(Dialog(index, short) for index in range(5_000)), Dialog("long", short * 2_000)]
     batches = batching.batches(dialogs, lambda roles, texts, lengths: tf.size(texts), 32, 0)
     assert sum(batches.as_numpy_iterator()) == sum(len(dialog.turns) for dialog in dialogs)
+
+
+@pytest.mark.parametrize(("count", "folders"), [(500, 0), (501, 1)])
+def test_only_much_data_is_cached_on_disk(count, folders, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    dialogs = [Dialog(index, tuple(said("hi", "Hello"))) for index in range(count)]
+    batches = batching.batches(dialogs, lambda roles, texts, lengths: tf.size(lengths), 1, 0)
+    dialogs.clear()
+    assert [sum(batches.as_numpy_iterator()) for _ in range(2)] == [count] * 2
+    assert len(list(tmp_path.glob("tf-dialog-*"))) == folders
+    del batches
+    gc.collect()
+    assert not list(tmp_path.glob("tf-dialog-*"))
+
+
+def test_a_catalogue_of_synonyms_alone_applies_to_values_from_the_logs():
+    preprocessor = Preprocessor(KnowledgeBase(synonyms=[("big apple", "New York")]))
+    call = (*said("fly me there"), Turn("call", "fly\tcity\tNew York"))
+    preprocessor.adapt([Dialog(index, call) for index in range(3)])
+    history = preprocessor.delexicalizer(*pad([said("to the Big Apple")]))
+    assert history.mentions.spelling.numpy().tolist() == [b"New York"]

@@ -54,12 +54,15 @@ def batches(
             # tf.data would bury the message in one of its own.
             failures.append(error)
 
-    folder = tempfile.mkdtemp(prefix="tf-dialog-")
     signature = (*turns_lib.BATCH_SPEC, *(_CANDIDATES_SPEC if with_candidates else ()))
     dataset = tf.data.Dataset.from_generator(generate, output_signature=signature)
     featurize = tf.autograph.experimental.do_not_convert(featurize)
-    cached = dataset.prefetch(2).map(featurize, num_parallel_calls=2).cache(f"{folder}/batches")
-    weakref.finalize(cached, shutil.rmtree, folder, ignore_errors=True)
+    dataset = dataset.prefetch(2).map(featurize, num_parallel_calls=2)
+    # What fits in the buffer for shuffling is in memory anyway, and a kill leaves nothing of it.
+    is_large = any(
+        itertools.islice(_bucketed(data, batch_size, seed), _BATCHES_SHUFFLED_TOGETHER, None)
+    )
+    cached = _cached_on_disk(dataset) if is_large else dataset.cache()
     count = sum(1 for _ in cached)
     if failures:
         raise failures[0]
@@ -69,6 +72,13 @@ def batches(
     if shuffle:
         dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
     return dataset.prefetch(2)
+
+
+def _cached_on_disk(dataset: tf.data.Dataset) -> tf.data.Dataset:
+    folder = tempfile.mkdtemp(prefix="tf-dialog-")
+    cached = dataset.cache(f"{folder}/batches")
+    weakref.finalize(cached, shutil.rmtree, folder, ignore_errors=True)
+    return cached
 
 
 def _bucketed(data: Data, batch_size: int, seed: int) -> Iterator[list[dialog_lib.Dialog]]:
