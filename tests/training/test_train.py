@@ -4,7 +4,21 @@ import keras
 import numpy as np
 import pytest
 
-from tf_dialog import REN, Dialog, InputError, Turn, load, save, train
+from tf_dialog import (
+    REN,
+    Dialog,
+    InputError,
+    Predictor,
+    Question,
+    Responder,
+    Turn,
+    evaluate,
+    load,
+    open_dialogs,
+    save,
+    train,
+)
+from tf_dialog.dialog import replies
 from tf_dialog.training.callbacks import KeepBest
 from tf_dialog.training.settings import resolve
 from tf_dialog.training.train import CHECKPOINT
@@ -63,6 +77,19 @@ def test_init_from_grows_the_inventory_and_keeps_edits_settings_and_catalogue(mo
     assert newer.preprocessor.knowledge_base == older.preprocessor.knowledge_base
 
 
+def test_init_from_learns_a_new_reply_and_keeps_the_old_ones(model_dir, corpus_dir, tmp_path):
+    held_out = list(open_dialogs(corpus_dir / "test.jsonl"))
+    # These customers leave after the first reply, so the rest of a booking is not seen again.
+    openings = (each.turns[: next(replies(each.turns)).stop] for each in held_out)
+    new = [Dialog(id, (*turns, *PARTINGS[0].turns)) for id, turns in enumerate(openings)]
+    firm = {"anchoring": 1.0}  # The default is too loose for dialogs as one-sided as these.
+    newer = train(new[:30], None, tmp_path, settings=firm, init_from=model_dir, verbose=False)
+    predictor = Predictor(Responder(newer))
+    endings = predictor.suggest(Question(x.turns, [len(x.turns) - 1]) for x in new[30:])
+    assert {each.suggestions[0].text for each in endings} == {"Farewell."}
+    assert evaluate(predictor, held_out[30:]).right.mean() > 0.8
+
+
 def test_mistakes_are_refused_before_the_data_is_read(model_dir, tmp_path):
     for options, message in [
         ({"model_dir": model_dir}, "holds a model already"),
@@ -72,6 +99,9 @@ def test_mistakes_are_refused_before_the_data_is_read(model_dir, tmp_path):
         ({"preset": "best"}, "no preset 'best'"),
         ({"settings": {"epoch": 1}}, "no setting 'epoch'; it has: epochs"),
         ({"settings": {"epochs": "1.5"}}, "epochs takes a whole number"),
+        ({"settings": {"state_size": "1000000000"}}, "state_size must be from 1 to 4096"),
+        ({"settings": {"word_dropout": "8"}}, "word_dropout must be below 1"),
+        ({"settings": {"state_size": 8}, "init_from": model_dir}, "other shapes.*: state_size"),
     ]:
         with pytest.raises(InputError, match=message):
             train(None, None, **{"model_dir": tmp_path} | options)

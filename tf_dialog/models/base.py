@@ -20,6 +20,8 @@ from tf_dialog.text.delexicalizer import History, Parsed
 from tf_dialog.text.phrasebook import Phrasebook
 from tf_dialog.text.queries import Queries
 
+_WIDEST, _LARGEST = 4096, 2**31 - 1
+
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
@@ -45,9 +47,10 @@ class Settings:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            is_size = name.endswith("_size")
-            if isinstance(value, int | float) and not is_size <= value < 2**31:
-                raise InputError(f"{name} must be from {int(is_size)} to 2^31, not {value}")
+            least = int(name.endswith("_size"))
+            most = _WIDEST if least and name != "batch_size" else _LARGEST
+            if isinstance(value, int | float) and not least <= value <= most:
+                raise InputError(f"{name} must be from {least} to {most}, not {value}")
         if not 0 < self.validation_share < 1:
             raise InputError(
                 f"validation_share must be between 0 and 1, not {self.validation_share}"

@@ -68,6 +68,8 @@ def train(
         older = None if init_from is None else folder.load(init_from)
         model_class = _model_class(model, older)
         chosen = resolve(model_class, settings, preset, older.settings if older else None)
+        if older and chosen != older.settings:
+            _check_same_shapes(older, chosen)
         calibration = older.calibration if older else Calibration()
         if precision is not None:
             calibration = Calibration(precision=precision)  # Refuses a bad one before training.
@@ -149,6 +151,18 @@ def _model_class(name: str | None, older: DialogModel | None) -> type[DialogMode
     if name not in (None, kind := models.model_name(type(older))):
         raise InputError(f"--init_from holds a {kind} model, which cannot go on as a {name} model")
     return type(older)
+
+
+def _check_same_shapes(older: DialogModel, settings: Settings) -> None:
+    """Raises unless a model with these settings can take over the older one's weights."""
+    newer = type(older)(older.preprocessor, settings)
+    if [x.shape for x in newer.trainable_weights] != [x.shape for x in older.trainable_weights]:
+        before = vars(older.settings)
+        changed = ", ".join(name for name, x in vars(settings).items() if x != before[name])
+        raise InputError(
+            f"--init_from holds weights of other shapes than these settings need: {changed}."
+            " Keep its sizes, or train afresh"
+        )
 
 
 def _fingerprint(model: DialogModel, dialogs: Split) -> str:
