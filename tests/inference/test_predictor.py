@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 from tests import cases
 from tests.cases import PHONE, said
-from tf_dialog import Question, Responder
+from tf_dialog import InputError, Question, Responder
 from tf_dialog.dialog import Turn
 from tf_dialog.models.calibration import Calibration
 
@@ -21,6 +21,12 @@ def test_every_stop_is_answered_as_its_prefix_would_be():
     best = [each.suggestions[0].score for each in predictions]
     assert_allclose(best, np.array(expected["scores"])[:, 0], atol=1e-4)
     assert list(cases.predictor().waits([Question(DIALOG, STOPS)])) == expected["waits"]
+
+
+@pytest.mark.parametrize("stop", [-1, len(DIALOG) + 1])
+def test_a_stop_outside_the_dialog_is_refused(stop):
+    with pytest.raises(InputError, match="Stops must be from 0 to"):
+        next(cases.predictor().suggest([Question(DIALOG, [stop])]))
 
 
 def test_a_suggestion_says_where_its_values_came_from():

@@ -20,6 +20,8 @@ from tf_dialog.text import turns as turns_lib
 # A batch's memory goes by the turns that its queries see, and by their candidates.
 _BUDGET = 400_000
 _QUERY_SPEC = (*turns_lib.BATCH_SPEC, *[tf.TensorSpec([None], tf.int32)] * 2)
+# The outputs that have an entry for each suggestion, as `_suggestion` takes them.
+_COLUMNS = ("responses", "kinds", "scores", "raw_scores", "templates", "values", "sources")
 
 
 class Question(NamedTuple):
@@ -84,16 +86,7 @@ class Predictor:
             for row, (abstain, waits) in enumerate(
                 zip(outputs["abstain"], outputs["waits"], strict=True)
             ):
-                names = (
-                    "responses",
-                    "kinds",
-                    "scores",
-                    "raw_scores",
-                    "templates",
-                    "values",
-                    "sources",
-                )
-                columns = zip(*(outputs[name][row] for name in names), strict=True)
+                columns = zip(*(outputs[name][row] for name in _COLUMNS), strict=True)
                 yield Prediction(
                     [_suggestion(*each) for each in columns if each[1]], abstain, waits
                 )
@@ -192,6 +185,8 @@ def _batched(questions: Iterable[Question], overhead: int = 0) -> Iterator[list[
     batch: list[Question] = []
     count = longest = 0
     for turns, stops in questions:
+        if not all(0 <= stop <= len(turns) for stop in stops):
+            raise InputError(f"Stops must be from 0 to {len(turns)} turns, not {stops!r:.60}")
         size = max(1, _BUDGET // (len(turns) + overhead + 100))
         for start in range(0, len(stops), size):
             chunk = stops[start : start + size]
