@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tf_dialog import disk
 from tf_dialog.cli import flags, inputs
 from tf_dialog.evaluation import reports
 
@@ -56,7 +57,7 @@ def _evaluate(
 
     from tf_dialog.evaluation import plots, results
 
-    with results.whole_file(output_dir / f"{source.stem}.mistakes.txt") as file:
+    with disk.whole_file(output_dir / f"{source.stem}.mistakes.txt") as file:
         evaluation = evaluate(
             predictor,
             source.dialogs,

@@ -1,11 +1,11 @@
 """The files that `predict` and `evaluate` write."""
 
-import contextlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
+from tf_dialog import disk
 from tf_dialog.dialog import Dialog
 from tf_dialog.evaluation import display
 from tf_dialog.evaluation.replay import Attempt, rankings, replay
@@ -27,7 +27,7 @@ def write_answers(predictor: Predictor, dialogs: Iterable[Dialog], path: Path) -
         }
         for dialog, ranked in rankings(predictor, dialogs)
     ]
-    with whole_file(path) as file:
+    with disk.whole_file(path) as file:
         json.dump(results, file)
 
 
@@ -38,7 +38,7 @@ def write_suggestions(
     candidates: Sequence[str] | None = None,
 ) -> None:
     """Writes a line of JSON for each assistant turn and tool call."""
-    with whole_file(path) as file:
+    with disk.whole_file(path) as file:
         for dialog, reply, prediction in replay(predictor, dialogs, candidates):
             line = {
                 "id": dialog.id,
@@ -61,19 +61,6 @@ def describe_mistake(attempt: Attempt) -> str:
     heading = f"Dialog {display.one_line(dialog.id)}, turn {reply.position} ({verdict})"
     logged = display.labelled("LOGGED", display.describe(reply))
     return "\n".join([heading, *context, logged, *suggestions, "\n"])
-
-
-@contextlib.contextmanager
-def whole_file(path: Path) -> Iterator[TextIO]:
-    """Yields a file that takes its name only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        with partial.open("w", encoding="utf-8") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _as_json(suggestion: Suggestion) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from tf_dialog.preprocessing.corpus import Data, Tally, analysed
 from tf_dialog.text import flat, lexicalizer
 from tf_dialog.text.delexicalizer import Delexicalizer, History
 from tf_dialog.text.quantities import QUANTITY
+from tf_dialog.text.tokenizer import plain_name
 from tf_dialog.text.turns import ASSISTANT, CALL, TOOL, USER
 
 _SIMILAR = 0.75
@@ -95,7 +96,7 @@ class Evidence:
         )
         self._first_dialog = 0
         identifying = [
-            name.strip().lower().encode() for name in delexicalizer.catalogue.identifying_types
+            plain_name(name).encode() for name in delexicalizer.catalogue.identifying_types
         ]
 
         def analyse(*batch: np.ndarray) -> tuple[Any, ...]:

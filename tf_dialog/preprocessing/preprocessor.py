@@ -9,6 +9,7 @@ from tf_dialog.preprocessing.base import BasePreprocessor
 from tf_dialog.preprocessing.corpus import Data, grown
 from tf_dialog.preprocessing.evidence import Evidence
 from tf_dialog.preprocessing.tables import Tables
+from tf_dialog.text.tokenizer import plain_name
 
 _MAX_WORDS = 30_000
 _MAX_TYPES = 2_000
@@ -28,7 +29,7 @@ class Preprocessor(BasePreprocessor[Tables]):
 
     def _learn(self, data: Data) -> None:
         known, least = self.inventory, self.min_dialogs
-        listed = [name.strip().lower() for name in dict(self.knowledge_base.typed_values())]
+        listed = [plain_name(name) for name in dict(self.knowledge_base.typed_values())]
         evidence, fixed, replies = self._gather(data, listed)
         values = wording.recurring_values(evidence, self.knowledge_base, least)
         self.inventory = dataclasses.replace(
@@ -77,7 +78,7 @@ class Preprocessor(BasePreprocessor[Tables]):
     ) -> tuple[list[str], list[str]]:
         """Returns the fields whose values belong to a single row, and the numeric ones."""
         catalogue = self.delexicalizer.catalogue
-        identifying = [name.strip().lower() for name in catalogue.identifying_types]
+        identifying = [plain_name(name) for name in catalogue.identifying_types]
         sortable = []
         for name in fields:
             counts = evidence.columns[name]
@@ -86,7 +87,7 @@ class Preprocessor(BasePreprocessor[Tables]):
             elif counts["distinct"] > _NEARLY_ALL * counts["cells"]:
                 identifying.append(name)
         if self.knowledge_base.tables:
-            sortable += [name.strip().lower() for name in catalogue.numeric_types]
+            sortable += [plain_name(name) for name in catalogue.numeric_types]
         return grown(self.inventory.identifying_types, identifying), sortable
 
     def _filler(self, evidence: Evidence) -> str | None:

@@ -9,6 +9,7 @@ from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.preprocessing.evidence import Evidence, LoggedReply, Mention
 from tf_dialog.text.catalogue import NUMBER
 from tf_dialog.text.delexicalizer import CONTEXT_WIDTHS
+from tf_dialog.text.tokenizer import plain_name
 
 Replies = Mapping[LoggedReply, Sequence[int]]
 Words = tuple[str, ...]
@@ -110,7 +111,7 @@ def recurring_values(
 
     Which rows exist is for a knowledge base alone to say, where there is one.
     """
-    keys = {name.strip().lower() for name in knowledge_base.tables}
+    keys = {plain_name(name) for name in knowledge_base.tables}
     recurring = {
         (name, value.lower()): (name, value)
         for name, value in reversed(evidence.values.recurring(min_dialogs))
@@ -119,7 +120,7 @@ def recurring_values(
         and not re.fullmatch(rf"{NUMBER}|(?i:true|false|null)|.*[][{{}}\"].*", value)
     }
     for name, value in knowledge_base.typed_values() if recurring else ():
-        recurring.pop((name.strip().lower(), value.lower()), None)
+        recurring.pop((plain_name(name), value.lower()), None)
     return list(reversed(recurring.values()))
 
 

@@ -45,7 +45,7 @@ class Catalogue(tf.Module):
         listed = dict.fromkeys(knowledge_base.typed_values())
         is_blank = tf.strings.regex_full_match(tokenizer.strings([x for _, x in listed]), NO_VALUE)
         pairs = [("", ""), *itertools.compress(listed, ~is_blank.numpy())]
-        type_names = tokenizer.strings([name.strip().lower() for name, _ in pairs])
+        type_names = tokenizer.strings([tokenizer.plain_name(name) for name, _ in pairs])
         spellings = [spelling for _, spelling in pairs]
         types = tokenizer.name_key(type_names).numpy()
         values, lengths = tokenizer.phrase_keys(spellings)
@@ -96,7 +96,7 @@ class Catalogue(tf.Module):
         names = [self.key_types[0]]
         names += self._key_type_of_field.values()
         place = place_among(fields, self._key_type_of_field)
-        return tf.gather([name.strip().lower() for name in names], place)
+        return tf.gather([tokenizer.plain_name(name) for name in names], place)
 
 
 def place_among(types: tf.Tensor, names: Iterable[str]) -> tf.Tensor:

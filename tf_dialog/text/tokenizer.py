@@ -92,6 +92,11 @@ def phrase_keys(phrases: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     return tokens.text_keys().numpy(), np.diff(tokens.splits)
 
 
+def plain_name(name: str) -> str:
+    """Returns the name of a field as types are spelled, and as `name_key` reads it."""
+    return name.strip().lower()
+
+
 def name_key(names: tf.Tensor) -> tf.Tensor:
     """Returns the key of the name of a field, tool or argument, case aside."""
     return flat.fingerprint(tf.strings.lower(tf.strings.strip(names), encoding="utf-8"))

@@ -66,7 +66,6 @@ class Checkpoint(keras.callbacks.Callback):
     def __init__(self, path: Path, fingerprint: str, keep_best: KeepBest):
         super().__init__()
         self._path = path
-        self._partial = path.with_suffix(".partial")
         self._fingerprint = fingerprint
         self._keep_best = keep_best
 
@@ -92,13 +91,8 @@ class Checkpoint(keras.callbacks.Callback):
         epochs = self.params["epochs"] if self.model.stop_training else epoch + 1
         state = json.dumps([self._fingerprint, epochs, self._keep_best.best])
         arrays = [variable.numpy() for variable in _variables(self.model)]
-        try:
-            with self._partial.open("wb") as file:
-                np.savez(file, state, *arrays, *self._keep_best.weights)
-            disk.sync(self._partial)
-            self._partial.replace(self._path)
-        finally:
-            self._partial.unlink(missing_ok=True)
+        with disk.whole_file(self._path, "wb") as file:
+            np.savez(file, state, *arrays, *self._keep_best.weights)
 
     def discard(self) -> None:
         self._path.unlink(missing_ok=True)
