@@ -51,7 +51,6 @@ def test_a_prepared_folder_streams_the_files_dialogs_in_a_stable_order(manual_di
     assert sorted(first_pass, key=repr) == sorted(expected, key=repr)
     assert [dialog.id for dialog in sources.open_dialogs(prepared, "test")] == ["7"]
     assert sources.stored_knowledge_base(prepared).values == [("city", "York")]
-    assert sources.is_prepared(prepared)
     with pytest.raises(InputError, match="no split 'validation', only test, train.*validation/"):
         sources.open_dialogs(prepared, "validation")
 
@@ -68,7 +67,6 @@ def test_folders_that_are_not_one_whole_dataset_are_refused(manual_dir, prepared
     with pytest.raises(InputError, match="folder with no dataset_info.json"):
         sources.open_dialogs(manual_dir)
     cut, foreign = (shutil.copytree(prepared, tmp_path / name) for name in ("cut", "foreign"))
-    assert not sources.is_prepared(tmp_path)
     with pytest.raises(InputError, match="several prepared datasets"):
         sources.open_dialogs(tmp_path)
 
@@ -86,7 +84,7 @@ def test_a_file_is_streamed_again_and_again_without_tensorflow(manual_dir):
         "import sys; from tf_dialog.datasets import sources; path = sys.argv[1];"
         "dialogs = sources.open_dialogs(path);"
         "print(len([*dialogs, *dialogs]), sources.stored_knowledge_base(path),"
-        " sources.is_prepared(path), 'tensorflow' in sys.modules)"
+        " 'tensorflow' in sys.modules)"
     )
     command = [sys.executable, "-c", script, manual_dir / "train/chats.jsonl"]
-    assert subprocess.check_output(command, text=True).split() == ["600", "None", "False", "False"]
+    assert subprocess.check_output(command, text=True).split() == ["600", "None", "False"]

@@ -54,11 +54,6 @@ def stored_knowledge_base(path: PathLike) -> KnowledgeBase | None:
     return _open_prepared(path).knowledge_base() or None
 
 
-def is_prepared(path: PathLike) -> bool:
-    """Whether a path is a prepared folder, or has exactly one below it."""
-    return os.path.isdir(path) and len(_prepared_folders(path)) == 1
-
-
 def _prepared_folders(path: PathLike) -> list[pathlib.Path]:
     root = pathlib.Path(path)
     if (root / _INFO_FILE).is_file():

@@ -15,12 +15,6 @@ Kind = str | int
 _DIALOGS_AT_ONCE = 1_000
 
 
-def chunks(dialogs: Iterable[Dialog]) -> Iterator[list[Dialog]]:
-    stream = iter(dialogs)
-    while chunk := list(itertools.islice(stream, _DIALOGS_AT_ONCE)):
-        yield chunk
-
-
 def template_kinds(templates: Sequence[Template]) -> list[Kind]:
     skeletons = skeletons_of([template.parts for template in templates]).numpy().tolist()
     return [each.tool or skeleton for each, skeleton in zip(templates, skeletons, strict=True)]
@@ -30,7 +24,9 @@ def logged_kinds(
     delexicalizer: Delexicalizer, dialogs: Iterable[Dialog]
 ) -> Iterator[tuple[Dialog, list[tuple[Reply, Kind]]]]:
     """Yields each dialog with its replies and their kinds."""
-    for chunk in chunks(dialogs):
+    remaining = iter(dialogs)
+    while chunk := list(itertools.islice(remaining, _DIALOGS_AT_ONCE)):
+        # With ids of their own, since `analysed` would skip a dialog that stands twice.
         distinct = [dataclasses.replace(dialog, id=index) for index, dialog in enumerate(chunk)]
         batches = analysed(distinct, lambda *batch: delexicalizer(*batch).parsed.skeletons)
         stream = itertools.chain.from_iterable(skeletons.tolist() for _, skeletons in batches)

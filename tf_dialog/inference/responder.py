@@ -37,7 +37,7 @@ class Responder(tf.Module):
         super().__init__()
         preprocessor = model.preprocessor
         self.model = model
-        self.tables = preprocessor.tables
+        self.tables = preprocessor.tables  # Held so that an export tracks its lookup tables.
         if knowledge_base is None:
             self.delexicalizer = preprocessor.delexicalizer
         else:

@@ -72,4 +72,5 @@ class Tally(Generic[Item]):
 
 
 def grown(known: list[Item], found: Iterable[Item]) -> list[Item]:
+    """Appends what is new, so that known items keep their indices."""
     return list(dict.fromkeys([*known, *found]))

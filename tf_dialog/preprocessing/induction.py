@@ -38,6 +38,7 @@ def text_templates(
 
 
 def call_templates(evidence: Evidence, min_dialogs: int) -> Iterator[Template]:
+    """Yields a template for each recurring tool, with its recurring arguments."""
     for tool, dialogs in evidence.calls.items():
         if _dialogs([dialogs]) >= min_dialogs:
             by_name: dict[str, dict[LoggedArgument, Sequence[int]]] = collections.defaultdict(dict)

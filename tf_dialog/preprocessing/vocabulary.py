@@ -25,6 +25,8 @@ class Words(NamedTuple):
 
 
 class Vocabulary(tf.Module):
+    """Numbers words from 1, in the order given, which is commonest first."""
+
     def __init__(self, words: Sequence[str]):
         super().__init__()
         self.size = len(words) + 1

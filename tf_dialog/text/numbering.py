@@ -34,6 +34,7 @@ class Lookup(NamedTuple):
 
 
 def number_values(history: History) -> Lookup:
+    """Returns the lookup tables. Catalogue cells that nobody mentioned get no number."""
     values = flat.stack(history.mentions, history.subjects, history.facts)
     values = flat.take(values, flat.argsort(values.turn))
     dialog = tf.gather(history.turns.dialog, values.turn)

@@ -56,6 +56,7 @@ def json_values(values: tf.Tensor, is_number: tf.Tensor) -> tf.Tensor:
 
 
 def json_members(quoted_names: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    """Writes `"name": value, `. `Phrasebook.write` drops the last comma."""
     return tf.strings.join([quoted_names, ": ", values, ", "])
 
 
