@@ -133,6 +133,11 @@ def test_no_file_holds_one_customers_details_or_a_validation_word(version):
         assert is_held(word) == (False, False), word
 
 
+def test_the_export_holds_no_blocked_reply(version):
+    everything = b"".join(path.read_bytes() for path in version.rglob("*") if path.is_file())
+    assert b"No problem!" in everything and cases.BLOCKED.encode() not in everything
+
+
 @pytest.mark.parametrize("text", ["xqzv blorf wkkjh", "explain quantum chromodynamics briefly"])
 def test_gibberish_gets_a_low_score_and_abstains(run, text):
     strange, usual = run(said(text)), run(said(FIND))
