@@ -124,3 +124,11 @@ def test_the_best_epoch_goes_by_accuracy_then_loss_and_patience_counts_from_it()
     assert model.stop_training
     keep_best.restore(model)
     assert model.get_weights()[0].item() == keep_best.best["epoch"] == 3
+
+
+def test_with_a_margin_the_last_epoch_near_the_highest_accuracy_is_kept():
+    keep_best = KeepBest(patience=5, margin=0.02)
+    keep_best.set_model(keras.Sequential([keras.Input([1]), keras.layers.Dense(1)]))
+    for epoch, accuracy in enumerate([0.5, 0.9, 0.89, 0.875]):
+        keep_best.on_epoch_end(epoch, {"loss": 1, "val_accuracy": accuracy, "val_loss": epoch})
+    assert keep_best.best["epoch"] == 3

@@ -88,8 +88,8 @@ class DialogModel(keras.Model, abc.ABC):
     # Whether `featurize` also takes the texts of a batch's candidates, and the dialog of each.
     trains_on_candidates: ClassVar[bool] = False
 
-    # Whether the best epoch is that of the least validation loss, and not of the most accuracy.
-    chosen_by_loss: ClassVar[bool] = False
+    # A later epoch is preferred unless its validation accuracy is this much below the best.
+    accuracy_margin: ClassVar[float] = 0.0
 
     def __init__(self, preprocessor: Any, settings: Any = None, **kwargs: Any):
         super().__init__(**kwargs)

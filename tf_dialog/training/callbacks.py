@@ -17,17 +17,20 @@ _log = logging.getLogger(__name__)
 
 
 class KeepBest(keras.callbacks.Callback):
-    """Early stopping by `val_accuracy` and then `val_loss`, or as the model prefers.
+    """Early stopping by `val_accuracy` and then `val_loss`.
+
+    With a `margin`, the best epoch is the last whose accuracy is that close to the highest.
 
     Attributes:
-        best: The best epoch's `val_accuracy` and `val_loss`, and its number from 1 as `epoch`.
+        best: The best epoch's `val_accuracy` and `val_loss`, its number from 1 as `epoch`,
+            and the highest accuracy so far as `peak`.
         weights: The weights after that epoch.
     """
 
-    def __init__(self, patience: int):
+    def __init__(self, patience: int, margin: float = 0.0):
         super().__init__()
-        self.patience = patience
-        self.best = {"epoch": 0, "val_accuracy": -1.0, "val_loss": math.inf}
+        self.patience, self.margin = patience, margin
+        self.best = {"epoch": 0, "peak": -1.0, "val_accuracy": -1.0, "val_loss": math.inf}
         self.weights: list[np.ndarray] = []
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
@@ -35,8 +38,11 @@ class KeepBest(keras.callbacks.Callback):
             self.model.stop_training = True
         elif "val_accuracy" not in logs:
             return
-        elif self._merit(logs) > self._merit(self.best):
-            self.best = {"epoch": epoch + 1} | {x: logs[x] for x in ("val_accuracy", "val_loss")}
+        elif self._is_better(logs["val_accuracy"], logs["val_loss"]):
+            peak = max(self.best["peak"], logs["val_accuracy"])
+            self.best = {"epoch": epoch + 1, "peak": peak} | {
+                x: logs[x] for x in ("val_accuracy", "val_loss")
+            }
             self.weights = self.model.get_weights()
         elif epoch + 1 - self.best["epoch"] >= self.patience:
             self.model.stop_training = True
@@ -46,9 +52,10 @@ class KeepBest(keras.callbacks.Callback):
             raise InputError("The loss is not finite after one epoch: lower learning_rate")
         model.set_weights(self.weights)
 
-    def _merit(self, logs: dict[str, Any]) -> tuple[float, float]:
-        accuracy = 0.0 if self.model.chosen_by_loss else logs["val_accuracy"]
-        return accuracy, -logs["val_loss"]
+    def _is_better(self, accuracy: float, loss: float) -> bool:
+        if self.margin:
+            return accuracy >= self.best["peak"] - self.margin
+        return (accuracy, -loss) > (self.best["val_accuracy"], -self.best["val_loss"])
 
 
 class Checkpoint(keras.callbacks.Callback):

@@ -49,7 +49,7 @@ def search(
 
     def run_trial(values: dict[str, str]) -> float:
         chosen = resolve(model_class, values, base=base)
-        keep_best = KeepBest(chosen.patience)
+        keep_best = KeepBest(chosen.patience, model_class.accuracy_margin)
         fit(
             make_model(model_class, chosen, knowledge_base, dialogs),
             dialogs,

@@ -78,7 +78,7 @@ def train(
         trained = make_model(model_class, chosen, knowledge_base, dialogs, older)
         templates = len(trained.preprocessor.inventory.templates)
         _log.info("Training on %d dialogs, with %d templates", dialogs.size, templates)
-        keep_best = KeepBest(chosen.patience)
+        keep_best = KeepBest(chosen.patience, model_class.accuracy_margin)
         checkpoint = Checkpoint(destination / CHECKPOINT, _fingerprint(trained, dialogs), keep_best)
         run = destination / LOGS / time.strftime("%Y%m%d-%H%M%S")
         run.mkdir(parents=True, exist_ok=True)

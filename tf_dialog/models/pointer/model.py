@@ -43,7 +43,8 @@ class Pointer(DialogModel):
 
     settings: PointerSettings
     settings_class = PointerSettings
-    chosen_by_loss = True
+    # The last epochs are the most settled, and calibration mends their overconfidence.
+    accuracy_margin = 0.005
 
     def __init__(
         self, preprocessor: Preprocessor, settings: PointerSettings | None = None, **kwargs: Any
