@@ -14,6 +14,7 @@ from tf_dialog.models.pointer.anchors import Anchors
 from tf_dialog.models.pointer.encoder import Encoded, Encoder
 from tf_dialog.models.pointer.heads import SlotHead, TemplateHead
 from tf_dialog.models.pointer.optimizer import DecayingAdam
+from tf_dialog.models.pointer.rehearsal import Rehearsal
 from tf_dialog.models.pointer.settings import PointerSettings
 from tf_dialog.models.pointer.state import DialogState
 from tf_dialog.preprocessing.preprocessor import Preprocessor
@@ -54,6 +55,7 @@ class Pointer(DialogModel):
         self.template_head = TemplateHead(preprocessor.tables, self.settings)
         self.slot_head = SlotHead(preprocessor.tables, self.settings)
         self._anchors: Anchors | None = None
+        self._rehearsal: Rehearsal | None = None
         self.built = True
 
     @classmethod
@@ -86,6 +88,8 @@ class Pointer(DialogModel):
         fresh = [weight.numpy() for weight in self.trainable_weights]
         super().inherit(older)
         self._anchors = Anchors(self.trainable_weights, fresh)
+        tables = self.preprocessor.tables, older.preprocessor.tables
+        self._rehearsal = Rehearsal(self.encoder, self.template_head, *tables)
 
     def row_names(self) -> list[tuple[keras.Variable, Sequence[Hashable]]]:
         tables = self.preprocessor.tables
@@ -133,7 +137,8 @@ class Pointer(DialogModel):
         is_wrong = tf.cast((slot_losses > math.log(2)) | batch["is_lost"], tf.int32)
         is_filled = tf.math.unsorted_segment_sum(is_wrong, requests.query, tf.size(answers)) < 1
         is_chosen = tf.equal(tf.argmax(templates[:, :-1], 1, tf.int32), answers)
-        if training and self._anchors:
+        if training and self._anchors and self._rehearsal:
+            loss += self.settings.rehearsal * self._rehearsal.loss(batch, self.encoder.uniform)
             loss += self.settings.anchoring * self._anchors.strain()
         return {"loss": loss, "correct": tf.cast(is_chosen & is_filled, tf.float32)}
 

@@ -23,6 +23,7 @@ class PointerSettings(Settings):
         argument_weight: Of a tool argument in the loss. A call has many, and they are noisy.
         weight_decay: Adam's, in a first training.
         anchoring: How firmly inherited weights are held, in a training that goes on from another.
+        rehearsal: In such a training, the weight of choosing as before in dreamt-up situations.
     """
 
     patience: int = 30
@@ -38,6 +39,7 @@ class PointerSettings(Settings):
     argument_weight: float = 0.3
     weight_decay: float = 0.1
     anchoring: float = 0.02
+    rehearsal: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
