@@ -11,6 +11,7 @@ import collections
 import itertools
 import json
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -73,9 +74,13 @@ def babi(data: Path, work: Path, seed: int, task: int) -> dict[str, Any]:
 
 def star(data: Path, work: Path, seed: int) -> dict[str, Any]:
     train, dev, test = (data / "star" / f"{split}.jsonl" for split in ("train", "dev", "test"))
+    started = time.perf_counter()
     predictor = _trained([train], [data / "star" / "entities.csv"], work, seed, dev)
-    results = {path.stem: _measures(predictor, path) for path in (dev, test)}
-    return {split: each | {"confusions": None} for split, each in results.items()}
+    results: dict[str, Any] = {"training_seconds": time.perf_counter() - started}
+    for path in (dev, test):
+        results[path.stem] = _measures(predictor, path)
+        del results[path.stem]["confusions"]
+    return results
 
 
 def star_baseline(data: Path, work: Path, seed: int) -> dict[str, Any]:

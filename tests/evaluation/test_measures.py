@@ -47,6 +47,9 @@ class Scripted:
             calibration=Calibration(),
         )
 
+    def waits(self, questions):
+        return (True for _, stops in questions for _ in stops)
+
     def suggest(self, questions):
         for turns, stops in questions:
             for stop in stops:

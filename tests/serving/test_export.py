@@ -113,7 +113,10 @@ def test_ops_that_a_stock_server_lacks_are_refused(tmp_path, second_process, nee
 
 def test_a_model_that_answers_differently_in_a_fresh_process_is_not_published(tmp_path):
     responder = StandIn()
-    responder.adjust = lambda scores: scores + 1000 * tf.random.uniform(tf.shape(scores))
+    # Not a random op, which a seed set by another test would make the same in both processes.
+    responder.adjust = lambda scores: (
+        scores + 1e4 * tf.sin(tf.cast(tf.timestamp() % 1 * 1e3, "float32"))
+    )
     with pytest.raises(InputError, match="scores in a fresh process"):
         export(responder, tmp_path)
     assert names(tmp_path) == []
