@@ -1,5 +1,6 @@
 """Inputs on which dialog tools have failed, in Python and through the exported model."""
 
+import dataclasses
 import hashlib
 import json
 import os
@@ -14,8 +15,8 @@ import tensorflow as tf
 
 from tests import cases
 from tests.cases import FIND, PHONE, said, searched
-from tf_dialog import Pointer, export
-from tf_dialog.dialog import Turn
+from tf_dialog import Pointer, Preprocessor, Responder, export
+from tf_dialog.dialog import Dialog, Turn
 from tf_dialog.serving import protocol
 from tf_dialog.serving.servable import Servable
 from tf_dialog.text.turns import pad
@@ -136,6 +137,29 @@ def test_no_file_holds_one_customers_details_or_a_validation_word(version):
 def test_the_export_holds_no_blocked_reply(version):
     everything = b"".join(path.read_bytes() for path in version.rglob("*") if path.is_file())
     assert b"No problem!" in everything and cases.BLOCKED.encode() not in everything
+
+
+def test_a_blocked_call_leaves_no_text_in_the_graph_and_changes_no_other_reply(tmp_path):
+    refund = [Turn("call", "refund\toverride_code\tOpalgate"), Turn("call", "refund\tcity\tOslo")]
+    search = [Turn("call", "search\tsort_order\tNewest"), Turn("assistant", "Off to Oslo!")]
+    logs = [(*said("to Oslo"), *turns) for turns in (refund, search) * 3]
+    preprocessor = Preprocessor()
+    preprocessor.adapt([Dialog(index, turns) for index, turns in enumerate(logs)])
+    model, history = Pointer(preprocessor), said("Opalgate, to oslo")
+    before = cases.untraced(Responder(model), history)["responses"][0]
+    preprocessor.inventory.templates = [
+        dataclasses.replace(each, blocked=each.tool == "refund")
+        for each in preprocessor.inventory.templates
+    ]
+    responder = Responder(model)
+    after = cases.untraced(responder, history)["responses"][0]
+    assert len(set(before)) == 4 and set(after) == {x for x in before if "refund" not in x}
+
+    everything = responder.respond.get_concrete_function().graph.as_graph_def().SerializeToString()
+    tf.train.Checkpoint(responder).write(tmp_path / "variables")
+    everything += b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    held = [x for x in (b"refund", b"override_code", b"Opalgate", b"Newest") if x in everything]
+    assert held == [b"Newest"]
 
 
 @pytest.mark.parametrize("text", ["xqzv blorf wkkjh", "explain quantum chromodynamics briefly"])

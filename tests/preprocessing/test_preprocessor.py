@@ -116,6 +116,20 @@ def test_a_rewording_is_recognized_though_made_late_and_holding_a_value():
     assert recognized(*replies) == [0, 1, 1]
 
 
+def test_a_blocked_calls_values_are_spelled_again_once_a_new_reply_needs_them():
+    def adapt(*turns):
+        preprocessor.adapt([Dialog(index, turns) for index in range(3)])
+        return preprocessor.delexicalizer(*pad([said("aisle")])).mentions.spelling.numpy().tolist()
+
+    preprocessor = Preprocessor()
+    assert adapt(Turn("call", "fly\tSeat\tAisle")) == [b"Aisle"]
+    [call] = preprocessor.inventory.templates
+    preprocessor.inventory.templates = [dataclasses.replace(call, blocked=True)]
+    assert adapt(*said("hi", "Hello")) == [b""]
+    assert adapt(*said("aisle please", "Aisle it is.")) == [b"Aisle"]
+    assert "{seat} it is." in texts(preprocessor.inventory)
+
+
 def test_a_slip_of_the_finger_is_read_as_the_commonest_near_word():
     typed = tf.constant(["table", "tabel", "tble", "tablle", "xable", "cable", "qwxyz", "42"])
     words = Vocabulary(["table", "cable"])(typed, typed)

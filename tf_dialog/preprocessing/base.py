@@ -10,8 +10,10 @@ from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.preprocessing.corpus import Data
 from tf_dialog.preprocessing.inventory import Inventory
 from tf_dialog.preprocessing.rewording import literal_values
+from tf_dialog.text.catalogue import place_among
 from tf_dialog.text.delexicalizer import Delexicalizer
 from tf_dialog.text.templates import Template
+from tf_dialog.text.tokenizer import plain_name
 
 Tables = TypeVar("Tables", bound=tf.Module)
 
@@ -35,7 +37,9 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
         self.knowledge_base = knowledge_base or KnowledgeBase()
         self.min_dialogs = min_dialogs
         self._delexicalizer: Delexicalizer | None = None
-        self._reworded: list[Template] = []
+        self._edited: list[Template] = []
+        self._withheld: set[str] = set()
+        self._is_learning = False
         self.inventory = Inventory()
 
     @property
@@ -50,7 +54,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
     @property
     def tables(self) -> Tables:
         """The inventory as tensors. Owns every lookup table that the model's graph uses."""
-        self._notice_rewording()
+        self._notice_edits()
         if self._tables is None:
             if not self.inventory.templates:
                 raise ValueError("The preprocessor knows no replies yet: call adapt() first")
@@ -60,7 +64,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
 
     @property
     def delexicalizer(self) -> Delexicalizer:
-        self._notice_rewording()
+        self._notice_edits()
         if self._delexicalizer is None:
             with tf.init_scope():
                 self._delexicalizer = self.make_delexicalizer(self.knowledge_base)
@@ -72,6 +76,11 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
         merged = KnowledgeBase.merge([knowledge_base, learned])
         delexicalizer = Delexicalizer(merged, self.match_numbers)
         self._fix_wording(delexicalizer, self.inventory.fixed_wording)
+        if withheld := self._withheld_types():
+            # Matching goes by keys, so these values are still read, but cannot be spelled.
+            entries = delexicalizer.catalogue.entries
+            for texts in entries.type_name, entries.spelling:
+                texts.assign(tf.where(place_among(entries.type, withheld) > 0, "", texts))
         return delexicalizer
 
     def _fix_wording(self, delexicalizer: Delexicalizer, learned: list[tuple[str, str]]) -> None:
@@ -80,15 +89,31 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
         if own := [each.wording()[0] for each in self.inventory.templates if each.reworded]:
             delexicalizer.set_fixed_wording([*learned, *literal_values(own, delexicalizer)])
 
-    def _notice_rewording(self) -> None:
-        """Replies are reworded once a model is built, which is after its tensors were made."""
-        reworded = [template for template in self.inventory.templates if template.reworded]
-        if reworded != self._reworded:
-            self._reworded, self._tables, self._delexicalizer = reworded, None, None
+    def _withheld_types(self) -> set[str]:
+        """Returns the arguments of blocked calls whose values no other reply has a use for."""
+        templates = self.inventory.templates
+        names = {plain_name(x.name) for each in templates if each.blocked for x in each.arguments}
+        if self._is_learning or not names:
+            return set()
+        for template in templates:
+            if not template.blocked:
+                names -= {slot.type for slot in template.slots}
+                names -= {name for argument in template.arguments for name in argument.types}
+        return names - set(self.inventory.sortable_types)
+
+    def _notice_edits(self) -> None:
+        """Replies are edited once a model is built, which is after its tensors were made."""
+        edited = [x for x in self.inventory.templates if x.reworded or x.blocked and x.arguments]
+        if (now := (edited, self._withheld_types())) != (self._edited, self._withheld):
+            (self._edited, self._withheld), self._tables, self._delexicalizer = now, None, None
 
     def adapt(self, data: Data) -> None:
         """Adds what recurs in these training dialogs to the inventory."""
-        self._learn(data)
+        self._is_learning = True  # A new reply may have a use for a type that is withheld.
+        try:
+            self._learn(data)
+        finally:
+            self._is_learning = False
         self._tables = None
         if not self.inventory.templates:
             raise InputError(

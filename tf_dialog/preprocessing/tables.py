@@ -76,7 +76,10 @@ class Tables(tf.Module):
         self.copies = np.array([slot.copies for slot in slots])
         self.is_number = np.array([slot.is_number for slot in slots])
         self.argument_keys = _name_keys([slot.name for slot in slots])
-        self.quoted_names = tokenizer.strings([json.dumps(slot.name) for slot in slots])
+        # A blocked call keeps its slots and keys, which the weights go by, but none of its text.
+        is_blocked = np.append(np.array([each.blocked for each in templates])[owners], False)
+        names = tokenizer.strings([json.dumps(slot.name) for slot in slots])
+        self.quoted_names = tf.where(is_blocked, "", names)
         ties = [
             tie
             for template in templates
@@ -101,7 +104,9 @@ class Tables(tf.Module):
         self.constant_names = tuple(constants)
         self.constant_splits = flat.splits_of([len(each) for each in choices])
         self.constant_ids = np.concatenate(choices).astype(np.int32)
-        self.constant_texts = tokenizer.strings(list(constants.values()))
+        is_withheld = np.repeat(is_blocked, [len(slot.constants) for slot in slots])
+        texts = tokenizer.strings(list(constants.values()))
+        self.constant_texts = tf.where(np.append([False, False], is_withheld), "", texts)
         plain = [json.loads(text) if text.startswith('"') else text for text in constants.values()]
         self.constant_keys = tokenizer.phrase_keys(plain)[0]
         self.constant_keys[NONE] = -1
