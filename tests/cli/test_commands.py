@@ -130,6 +130,7 @@ def test_tune_ranks_the_grid_on_validation_data(run, help_desk):
     flags = ["--model", "ren", "--epochs", 5, "--grid", "learning_rate=0,0.01", "--json"]
     trials = json.loads(run("tune", *help_desk, *flags).out)
     assert [trial["settings"] for trial in trials] == [{"learning_rate": x} for x in (0.01, 0)]
+    assert list(trials[0]) == ["settings", "epoch", "val_accuracy", "val_loss"]
 
 
 def test_the_demo_ends_in_a_conversation_over_grpc(run, model, model_dir, tmp_path, monkeypatch):

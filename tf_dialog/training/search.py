@@ -57,7 +57,8 @@ def search(
             verbose=False,
         )
         tried = {name: getattr(chosen, name) for name in grid}
-        trials.append({"settings": tried} | keep_best.best)
+        measures = {name: keep_best.best[name] for name in ("epoch", "val_accuracy", "val_loss")}
+        trials.append({"settings": tried} | measures)
         _log.info("Validation accuracy %.4f with %s", keep_best.best["val_accuracy"], tried)
         return keep_best.best["val_accuracy"]
 
