@@ -64,7 +64,9 @@ class Builder(builder.DialogBuilder):
                 f"found no {missing} with {next(iter(files.values()), 'the download')}."
                 + self.MANUAL_DOWNLOAD_INSTRUCTIONS
             )
-        recorder = self.store_knowledge_base(readers.read_knowledge_base(kb_paths))
+        kb = readers.read_knowledge_base(kb_paths)
+        self.store_knowledge_base(kb)
+        recorder = Recorder(kb)
         return {split: self._generate_examples(path, recorder) for split, path in paths.items()}
 
     def _generate_examples(

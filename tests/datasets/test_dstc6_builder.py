@@ -9,10 +9,10 @@ import threading
 import pytest
 import tensorflow_datasets as tfds
 
-from tf_dialog.datasets import sources
+from tf_dialog.datasets import prepared, sources
 from tf_dialog.errors import InputError
 from tf_dialog.readers import read_dialogs
-from tf_dialog.text.recorded import Recorder
+from tf_dialog.text import recorded
 from tfds_dstc6 import Builder
 
 TRAIN, TEST = "dataset-E2E-goal-oriented", "dataset-E2E-goal-oriented-test-v1.0"
@@ -89,10 +89,27 @@ def test_archives_in_the_manual_dir_give_examples_and_kbs(corpus, tmp_path):
 
     kb = sources.stored_knowledge_base(tmp_path)
     assert [fact[0] for fact in kb.tables["name"]] == ["the_inn", "the_pub"]
-    assert info.metadata["fingerprint"] == Recorder(kb).fingerprint
+    assert info.metadata["fingerprint"] == prepared.fingerprint(kb.to_json())
     for number in range(1, 5):
         [path] = corpus.glob(f"unpacked/*/tst{number}/dialog-task3*0.json")
         assert list(sources.open_dialogs(tmp_path, f"test{number}")) == list(read_dialogs(path))
+
+
+def test_only_what_another_delexicalizer_prepared_is_delexicalized_again(
+    corpus, tmp_path, monkeypatch
+):
+    def loaded():
+        dataset = tfds.load("tfds_dstc6/task1", split="train", batch_size=2, data_dir=tmp_path)
+        [batch] = tfds.as_numpy(dataset)
+        return batch["delexicalized"].tolist(), batch["lookup"]["value"].tolist()
+
+    older = recorded.Recorded(["as it was"], {})
+    with monkeypatch.context() as patch:
+        patch.setattr(recorded.Recorder, "delexicalize", lambda _, batch: [older] * len(batch))
+        build(tmp_path, corpus / "unpacked")
+    assert loaded() == ([[b"as it was"]] * 2, [[]] * 2)
+    monkeypatch.setattr(recorded, "VERSION", recorded.VERSION + 1)
+    assert loaded() == ([[b"a table in {r_location:1}"]] * 2, [[b"york"]] * 2)
 
 
 def test_a_split_that_was_not_built_says_how_to_add_it(corpus, tmp_path):

@@ -1,5 +1,6 @@
 """The layout of a prepared dataset, and how it is read back."""
 
+import hashlib
 import pathlib
 from collections.abc import Iterator
 from typing import Any
@@ -11,6 +12,7 @@ import tensorflow_datasets as tfds
 from tf_dialog.dialog import Dialog
 from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
+from tf_dialog.text import recorded
 
 # Keys of the dataset's metadata.
 KNOWLEDGE_BASE, FINGERPRINT, INSTRUCTIONS = "knowledge_base", "fingerprint", "instructions"
@@ -41,6 +43,11 @@ def features() -> tfds.features.FeaturesDict:
             "lookup": {"placeholder": vector(), "value": vector()},
         }
     )
+
+
+def fingerprint(stored_kb: str) -> str:
+    """Stands for what this release's delexicalizer does with a KB, given as JSON."""
+    return hashlib.sha256(f"{recorded.VERSION} {stored_kb}".encode()).hexdigest()
 
 
 def missing_split(builder: tfds.core.DatasetBuilder, split: Any) -> InputError:

@@ -32,7 +32,8 @@ class SyntheticBikeRentals(builder.DialogBuilder):
                 split: list(readers.read_dialogs(Path(folder, f"{split}.jsonl")))
                 for split in ("train", "test")
             }
-        recorder = self.store_knowledge_base(knowledge_base)
+        self.store_knowledge_base(knowledge_base)
+        recorder = Recorder(knowledge_base)
         return {split: self._generate_examples(each, recorder) for split, each in splits.items()}
 
     def _generate_examples(
