@@ -2,6 +2,7 @@
 
 import concurrent.futures
 import filecmp
+import itertools
 import multiprocessing
 import os
 import random
@@ -24,6 +25,8 @@ from tf_dialog.cli.main import main
 from tf_dialog.serving.servable import Servable
 
 _SECONDS_ALLOWED = 300
+_AT_ONCE = "*"  # A sign that is there from the start.
+_MISSES_OF_A_WRITE = 3
 # Commands fork from a process that has imported TensorFlow but run no op, so has none of its pools.
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["measure_workspace", "tensorflow", "keras"])
@@ -64,18 +67,15 @@ class _Victim:
         """Every other kill is aimed at a write, since writes take a tiny share of the time."""
         chance, seconds = random.Random(f"{self.name} {seed}"), 0.0
         while (done := self.tally.counts["kills"]) < times:
-            shutil.rmtree(self.folder, ignore_errors=True)
-            shutil.copytree(self.earlier, self.folder)
-            sign, most = ("*", seconds) if done % 2 else chance.choice(self.signs)
-            process = self._start()
-            self._wait_for(sign, process.is_alive)
-            process.join(chance.uniform(0, most))
-            process.kill()
-            process.join()
-            if process.exitcode == 0:  # It had finished.
-                continue
-            if process.exitcode != -signal.SIGKILL:
-                raise SystemExit(f"{self.name} failed by itself: {self.log.read_text()}")
+            sign, most = (_AT_ONCE, seconds) if done % 2 else chance.choice(self.signs)
+            for miss in itertools.count(1):
+                if (took := self._try_to_kill(sign, chance.uniform(0, most))) is None:
+                    break
+                # It finished first. The range shrinks towards its start, so a kill must land.
+                self.tally.add("finished_first")
+                seconds, most = took, min(most / 2, took)
+                if miss == _MISSES_OF_A_WRITE and sign != _AT_ONCE:
+                    sign, most = _AT_ONCE, took
             self.tally.add("kills")
             for cache in self.scratch.glob("tf-dialog-*"):
                 self.tally.add("temporary_folders_left")
@@ -92,6 +92,19 @@ class _Victim:
     def expected_output(self) -> str:
         """Returns what the command must say when it is run on what the kill left."""
         raise NotImplementedError
+
+    def _try_to_kill(self, sign: str, delay: float) -> float | None:
+        """Kills a fresh run so long after a sign. Returns its seconds if it finished first."""
+        shutil.rmtree(self.folder, ignore_errors=True)
+        shutil.copytree(self.earlier, self.folder)
+        process, started = self._start(), time.perf_counter()
+        self._wait_for(sign, process.is_alive)
+        process.join(delay)
+        process.kill()
+        process.join()
+        if process.exitcode not in (0, -signal.SIGKILL):
+            raise SystemExit(f"{self.name} failed by itself: {self.log.read_text()}")
+        return None if process.exitcode else time.perf_counter() - started
 
     def _rerun(self) -> float:
         """Runs the command to its end, and returns how long that took."""
