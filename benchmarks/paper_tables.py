@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import tf_dialog
+from tf_dialog import disk
 from tf_dialog.evaluation.replay import rankings
 from tf_dialog.models import folder
 from tf_dialog.training.split import Sources
@@ -88,7 +89,8 @@ class Study:
     def __init__(self, dstc6: Path, work_dir: Path, official: bool):
         self.dstc6, self.work_dir = dstc6, work_dir
         self.sets = (1, 2, 3, 4) if official else (2, 3, 4)
-        self.training_files = self._files("*-trn10000.json" if official else "tst1/*1000.json", 5)
+        training = "dialog-*-trn10000.json" if official else "tst1/dialog-*1000.json"
+        self.training_files = self._files(training, len(TASKS))
         self.knowledge_base = tf_dialog.read_knowledge_base(self._files("extendedkb?.txt", 2))
 
     def run(self, name: str, seed: int) -> None:
@@ -100,14 +102,16 @@ class Study:
             settings = settings | {"seed": seed}
             tf_dialog.train(data, self.knowledge_base, model_dir, model, settings, preset=preset)
             seconds = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
-            _write(model_dir / "seconds.json", seconds)
+            with disk.whole_file(model_dir / "seconds.json") as file:
+                json.dump(seconds, file)
         for row in REN_ROWS + DMN_ROWS:
             if row.training == name and not self._result_file(row, seed).exists():
                 model = tf_dialog.load(model_dir)
                 model.settings = dataclasses.replace(model.settings, **row.ranking)
                 predictor = tf_dialog.Predictor(tf_dialog.Responder(model))
                 scores = {number: self._score(predictor, number) for number in self.sets}
-                _write(self._result_file(row, seed), scores)
+                with disk.whole_file(self._result_file(row, seed)) as file:
+                    json.dump(scores, file)
 
     def results(self, row: Row) -> np.ndarray:
         """Returns Precision@k as `[seeds that were run, sets, tasks, ks]`."""
@@ -123,7 +127,7 @@ class Study:
 
     def _score(self, predictor: Any, number: int) -> list[list[float]]:
         scores = []
-        for path in self._files(f"tst{number}/*1000.json", len(TASKS)):
+        for path in self._files(f"tst{number}/dialog-*1000.json", len(TASKS)):
             ranked = rankings(predictor, tf_dialog.open_dialogs(path))
             tops = [[dialog.answer in order[:k] for k in KS] for dialog, order in ranked]
             scores.append(np.mean(tops, axis=0).tolist())
@@ -134,12 +138,13 @@ class Study:
         return self.work_dir / f"{row.training}-{seed}" / f"precision{switches}.json"
 
     def _files(self, pattern: str, count: int) -> list[Path]:
-        found = sorted(self.dstc6.rglob(pattern), key=lambda path: path.name)
+        """Finds files at any depth, one of each name, as both archives hold the first KB."""
+        found = {path.name: path for path in sorted(self.dstc6.rglob(pattern))}
         if len(found) != count:
             raise tf_dialog.InputError(
                 f"{self.dstc6}: expected {count} files like {pattern} below it, found {len(found)}"
             )
-        return found
+        return [found[name] for name in sorted(found)]
 
 
 def ren_summary(study: Study) -> str:
@@ -200,12 +205,6 @@ def _figure(by_seed: np.ndarray) -> str:
 def _markdown(lines: Sequence[Iterable[str]]) -> str:
     head, *body = lines
     return "\n".join(f"| {' | '.join(cells)} |" for cells in [head, ["---" for _ in head], *body])
-
-
-def _write(path: Path, content: Any) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps(content))
-    partial.replace(path)
 
 
 def main() -> None:
