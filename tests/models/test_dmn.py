@@ -169,9 +169,19 @@ def test_the_cosine_is_that_of_word_counts(make, monkeypatch):
     assert_allclose(scores, [1, 3 / 15**0.5, 0, 0], atol=1e-6)
 
 
-def test_the_heatmap_has_a_column_for_each_hop_and_keeps_to_the_window(make):
-    gates, rows, columns = make(window=1).heatmap(DIALOGS[0].turns)
-    assert (gates.shape, rows, columns) == ((1, 2), ["assistant: where to"], ["hop 1", "hop 2"])
+def test_the_heatmap_has_columns_for_each_hop_and_keeps_to_the_window(make):
+    values, rows, columns = make(window=1).heatmap(DIALOGS[0].turns)
+    assert (values.shape, rows) == ((1, 4), ["assistant: where to"])
+    assert columns == ["hop 1 gate", "hop 2 gate", "hop 1 change", "hop 2 change"]
+    # From an empty episode, the change that one turn makes goes by its gate.
+    assert_allclose(values[0, 2:], values[0, :2] / values[0, :2].max(), rtol=1e-4)
+
+
+def test_the_heatmap_tells_turns_apart_though_the_gates_stay_open(make):
+    model = make(hops=1)
+    model.memory.attention_gate.bias.assign([30.0])
+    gates, changes = model.heatmap(DIALOGS[0].turns)[0].T
+    assert gates.tolist() == [1, 1] and 0 < changes.min() < changes.max() == 1
 
 
 @pytest.mark.parametrize("name, value", [("loss", "margin"), ("ranking", ""), ("hops", 0)])

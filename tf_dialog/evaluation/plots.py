@@ -1,5 +1,6 @@
 """Pictures, drawn with no window and with users' text taken literally."""
 
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -55,7 +56,8 @@ def heatmap(
     axes = figure.subplots()
     image = axes.imshow(values, cmap="Blues", vmin=0, aspect="auto", interpolation="nearest")
     axes.set_yticks(range(len(rows)), [_shortened(row, _LABEL_WIDTH) for row in rows], size=9)
-    axes.set_xticks(range(len(columns)), [_shortened(x, 20) for x in columns], size=9)
+    axes.set_xticks(range(len(columns)), [textwrap.fill(x, 8) for x in columns], size=9)
+    axes.tick_params(top=True, labeltop=True)  # A long dialog does not fit on one screen.
     figure.colorbar(image, aspect=max(8, len(rows)))
     figure.suptitle(title)
     _save(figure, path)

@@ -180,9 +180,17 @@ class DMN(NumberedModel):
         return scores - numbered.UNBOUND_PENALTY * offered.count(offered.rows < 0)
 
     def attend(self, sentences: Sentences, query: Queries) -> tuple[tf.Tensor, list[str]]:
+        """Gives also how far each turn moved the episode, since gates may learn to stay open."""
         facts, question = self._encode(sentences, query, training=False)
-        _, gates = self.memory(facts, self.facts_of(query), question, return_attention=True)
-        return gates, [f"hop {hop + 1}" for hop in range(self.settings.hops)]
+        read, gru = self.facts_of(query), self.memory.gru
+        _, gates = self.memory(facts, read, question, return_attention=True)
+        projected = tf.gather(gru.project(facts), read.rows)
+        states = tf.stack([gru.states(projected, read, x) for x in tf.unstack(gates, axis=1)], 1)
+        moves = tf.norm(states[1:] - states[:-1], axis=2)
+        moves = tf.math.divide_no_nan(moves, tf.reduce_max(moves))
+        hops = range(1, self.settings.hops + 1)
+        names = [f"hop {hop} {kind}" for kind in ("gate", "change") for hop in hops]
+        return tf.concat([gates, moves], 1), names
 
     def _encode(
         self, sentences: Sentences, queries: Queries, training: bool
