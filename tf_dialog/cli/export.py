@@ -5,8 +5,7 @@ from tf_dialog.cli import flags, inputs
 
 def add_flags(parser: flags.Parser) -> None:
     flags.add_model_dir(parser)
-    text = "The folder of numbered versions."
-    parser.add_argument("--export_dir", required=True, metavar="DIR", help=text)
+    flags.add_export_dir(parser)
     flags.add_kb(parser)
     flags.add_precision(parser)
 

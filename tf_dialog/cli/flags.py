@@ -35,6 +35,11 @@ def add_model_dir(parser: Parser) -> None:
     parser.add_argument("--model_dir", required=True, metavar="DIR", help="The model's folder.")
 
 
+def add_export_dir(parser: Parser) -> None:
+    text = "The folder of numbered versions."
+    parser.add_argument("--export_dir", required=True, metavar="DIR", help=text)
+
+
 def add_precision(parser: Parser) -> None:
     text = "Abstain so that this share of answers is right (as the model has it; at first 0.8)."
     parser.add_argument("--precision", type=_share, metavar="SHARE", help=text)

@@ -4,8 +4,7 @@ from tf_dialog.cli import flags
 
 
 def add_flags(parser: flags.Parser) -> None:
-    text = "The folder of numbered versions."
-    parser.add_argument("--export_dir", required=True, metavar="DIR", help=text)
+    flags.add_export_dir(parser)
     parser.add_argument("--port", type=int, default=8500, help="For gRPC; 0 picks one (8500).")
     parser.add_argument("--rest_port", type=int, metavar="PORT", help="For REST (none).")
     text = "The address to listen on (127.0.0.1). There is no TLS and no authentication."

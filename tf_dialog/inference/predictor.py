@@ -13,7 +13,7 @@ from tf_dialog import limits
 from tf_dialog.dialog import Turn, replies
 from tf_dialog.errors import InputError
 from tf_dialog.inference.responder import Responder
-from tf_dialog.text import matcher, tokenizer
+from tf_dialog.text import lexicalizer, matcher, tokenizer
 from tf_dialog.text import queries as queries_lib
 from tf_dialog.text import turns as turns_lib
 
@@ -97,11 +97,8 @@ class Predictor:
         while first := next(lists, None):
             size = min(256, _BUDGET // (len(first[0]) + 20 * len(first[1]) + 1))
             histories, candidates = zip(first, *itertools.islice(lists, size), strict=True)
-            width = max(map(len, candidates))
-            padded = np.array(
-                [[*texts, *[""] * (width - len(texts))] for texts in candidates], object
-            )
-            outputs = self.responder.rank(*turns_lib.pad(histories), tf.constant(padded, tf.string))
+            padded = lexicalizer.padded(candidates, max(map(len, candidates)))
+            outputs = self.responder.rank(*turns_lib.pad(histories), padded)
             for error in filter(None, outputs["errors"].numpy()):
                 raise InputError(error.decode())
             for scores, texts in zip(outputs["scores"].numpy(), candidates, strict=True):

@@ -1,13 +1,14 @@
 """What every model's preprocessor has: a knowledge base, an inventory and their tensors."""
 
 import abc
+import collections
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import tensorflow as tf
 
 from tf_dialog.errors import InputError
 from tf_dialog.knowledge_base import KnowledgeBase
-from tf_dialog.preprocessing.corpus import Data
+from tf_dialog.preprocessing.corpus import Data, Tally
 from tf_dialog.preprocessing.inventory import Inventory
 from tf_dialog.preprocessing.rewording import literal_values
 from tf_dialog.text.catalogue import place_among
@@ -16,6 +17,14 @@ from tf_dialog.text.templates import Template
 from tf_dialog.text.tokenizer import plain_name
 
 Tables = TypeVar("Tables", bound=tf.Module)
+
+_FILLER_SHARE = 0.15
+
+
+def find_filler(texts: Tally[str], uses: collections.Counter[str], min_dialogs: int) -> str | None:
+    """Returns what users send when they have nothing to say: a text that makes many turns."""
+    common = _FILLER_SHARE * uses.total()
+    return next((x for x in texts.recurring(min_dialogs) if x and uses[x] > common), None)
 
 
 class BasePreprocessor(abc.ABC, Generic[Tables]):

@@ -12,7 +12,7 @@ from tf_dialog.dialog import Turn
 from tf_dialog.knowledge_base import KnowledgeBase
 from tf_dialog.preprocessing import corpus
 from tf_dialog.preprocessing import symbols as symbols_lib
-from tf_dialog.preprocessing.base import BasePreprocessor
+from tf_dialog.preprocessing.base import BasePreprocessor, find_filler
 from tf_dialog.preprocessing.numbered_tables import FIRST_WORD, NumberedTables, spell
 from tf_dialog.preprocessing.symbols import Candidates, Symbols
 from tf_dialog.text import lexicalizer
@@ -25,7 +25,6 @@ from tf_dialog.text.templates import MAX_SLOTS, Slot, Template
 
 MAX_NUMBER = 100
 MAX_DUMMIES = 2_000
-_FILLER_SHARE = 0.15
 _QUERY_SHARE = 0.2
 
 
@@ -105,7 +104,7 @@ class NumberedPreprocessor(BasePreprocessor[NumberedTables]):
             types=corpus.grown(known.types, map(bytes.decode, types)),
             templates=_grown_templates(known.templates, counts.templates(least)),
             dummies=corpus.grown(known.dummies, dummies),
-            filler=known.filler or counts.filler(least),
+            filler=known.filler or find_filler(counts.user_texts, counts.user_turns, least),
         )
 
     def _make_tables(self) -> NumberedTables:
@@ -193,13 +192,6 @@ class _Counts:
                 is_query = self.before_results[wording] >= _QUERY_SHARE * uses
                 found.append(dataclasses.replace(template, dialogs=dialogs, is_query=is_query))
         return found
-
-    def filler(self, min_dialogs: int) -> str | None:
-        for text, count in self.user_turns.most_common(1):
-            is_common = count > _FILLER_SHARE * self.user_turns.total()
-            if is_common and self.user_texts.counts[text] >= min_dialogs:
-                return text
-        return None
 
 
 def _grown_templates(known: list[Template], found: list[Template]) -> list[Template]:
