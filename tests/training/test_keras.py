@@ -12,8 +12,9 @@ EXAMPLE = pathlib.Path(__file__).parents[2] / "examples" / "fit.py"
 
 # A process of its own, since devices can be split only before TensorFlow first uses them.
 MIRRORED = """
-import keras, numpy as np, tensorflow as tf
+import numpy as np, tensorflow as tf
 from tf_dialog import Dialog, Pointer, Preprocessor, Turn
+from tf_dialog.models.pointer.optimizer import DecayingAdam
 from tf_dialog.preprocessing.replicas import dealt
 
 [cpu] = tf.config.list_physical_devices("CPU")
@@ -29,7 +30,7 @@ preprocessor = Preprocessor()
 preprocessor.adapt(dialogs)
 with strategy.scope():
     model = Pointer(preprocessor)
-    model.compile(keras.optimizers.Adam(0.01))
+    model.compile(DecayingAdam(0.01))
 history = model.fit(model.batches(dialogs, shuffle=False), epochs=15, verbose=0).history
 assert history["accuracy"][-1] > 0.9, history
 assert model.optimizer.iterations.numpy() == 15
