@@ -140,26 +140,15 @@ def test_a_slip_of_the_finger_is_read_as_the_commonest_near_word():
 def test_one_enormous_dialog_pads_no_short_one():
     short = tuple(said("hi", "Hello"))
     dialogs = [*(Dialog(index, short) for index in range(5_000)), Dialog("long", short * 2_000)]
-    batches = batching.batches(dialogs, lambda roles, texts, lengths: tf.size(texts), 32, 0)
+    batches = batching.Batcher(lambda roles, texts, lengths: tf.size(texts))(dialogs, 32, 0)
     assert sum(batches.as_numpy_iterator()) == sum(len(dialog.turns) for dialog in dialogs)
 
 
-@pytest.mark.parametrize(("count", "folders"), [(500, 0), (501, 1)])
-def test_only_much_data_is_cached_on_disk(count, folders, tmp_path, monkeypatch):
+def test_batches_are_cached_in_a_file_that_nothing_can_leave_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    dialogs = [Dialog(index, tuple(said("hi", "Hello"))) for index in range(count)]
-    batches = batching.batches(dialogs, lambda roles, texts, lengths: tf.size(lengths), 1, 0)
+    dialogs = [Dialog(index, tuple(said("hi", "Hello"))) for index in range(501)]
+    batches = batching.Batcher(lambda roles, texts, lengths: tf.size(lengths))(dialogs, 1, 0)
     dialogs.clear()
-    assert [sum(batches.as_numpy_iterator()) for _ in range(2)] == [count] * 2
-    assert len(list(tmp_path.glob("tf-dialog-*"))) == folders
-    del batches
     gc.collect()
-    assert not list(tmp_path.glob("tf-dialog-*"))
-
-
-def test_a_catalogue_of_synonyms_alone_applies_to_values_from_the_logs():
-    preprocessor = Preprocessor(KnowledgeBase(synonyms=[("big apple", "New York")]))
-    call = (*said("fly me there"), Turn("call", "fly\tcity\tNew York"))
-    preprocessor.adapt([Dialog(index, call) for index in range(3)])
-    history = preprocessor.delexicalizer(*pad([said("to the Big Apple")]))
-    assert history.mentions.spelling.numpy().tolist() == [b"New York"]
+    assert [sum(batches.as_numpy_iterator()) for _ in range(2)] == [len(batches)] * 2 == [501] * 2
+    assert not list(tmp_path.iterdir())

@@ -3,7 +3,7 @@
 import abc
 import dataclasses
 import functools
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 import keras
@@ -139,18 +139,16 @@ class DialogModel(keras.Model, abc.ABC):
 
     def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
         """Returns the dataset that `fit` and `evaluate` take, from dialogs or a TFDS split."""
-        featurize, size, seed = self._featurizer, self.settings.batch_size, self.settings.seed
-        batches = batching.batches(data, featurize, size, seed, shuffle, self.trains_on_candidates)
+        batches = self._batcher(data, self.settings.batch_size, self.settings.seed, shuffle)
         return replicas.dealt(batches, self.distribute_strategy)
 
     @functools.cached_property
-    def _featurizer(self) -> Callable[..., dict[str, Any]]:
-        """Is traced once for all datasets. The partial keeps it from being exported."""
+    def _batcher(self) -> batching.Batcher:
         delexicalize = self.preprocessor.delexicalizer
-        traced = tf.function(
-            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]), autograph=False
+        return batching.Batcher(
+            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
+            self.trains_on_candidates,
         )
-        return functools.partial(traced)
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """As in Keras, with defaults for batches of ever-changing shapes. It needs no loss."""

@@ -3,7 +3,6 @@
 import collections
 import itertools
 import random
-import shutil
 import tempfile
 import weakref
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ import tensorflow as tf
 
 from tf_dialog import dialog as dialog_lib
 from tf_dialog.errors import InputError
-from tf_dialog.preprocessing.corpus import Data, as_dialogs
+from tf_dialog.preprocessing.corpus import Data, as_dialogs, mapped_ahead
 from tf_dialog.text import turns as turns_lib
 
 _DIALOGS_SHUFFLED_TOGETHER = 20_000
@@ -24,61 +23,62 @@ _SHORT = 256
 _CANDIDATES_SPEC = (tf.TensorSpec([None], tf.string), tf.TensorSpec([None], tf.int32))
 
 
-def batches(
-    data: Data,
-    featurize: Callable[..., Any],
-    batch_size: int,
-    seed: int,
-    shuffle: bool = True,
-    with_candidates: bool = False,
-) -> tf.data.Dataset:
-    """Returns featurized batches, of known number, in a new order each epoch.
+class Batcher:
+    """Makes datasets of featurized batches, with one trace for all of them.
 
     Args:
-        data: Dialogs, which are streamed: memory does not grow with their number.
         featurize: Makes a batch's tensors from `roles`, `texts` and `lengths`.
-        batch_size: Dialogs in a batch. Batches of long dialogs hold fewer.
-        seed: For the shuffling.
-        shuffle: Whether the order of the batches changes.
         with_candidates: Whether `featurize` also gets the texts of the candidates that compete
             with answers, and the dialog of each.
     """
-    failures: list[InputError] = []
 
-    def generate() -> Iterator[tuple[np.ndarray, ...]]:
-        try:
-            for dialogs in _bucketed(data, batch_size, seed):
-                padded = turns_lib.pad([dialog.transcript for dialog in dialogs])
-                yield (*padded, *_candidates(dialogs)) if with_candidates else padded
-        except InputError as error:
-            # tf.data would bury the message in one of its own.
-            failures.append(error)
+    def __init__(self, featurize: Callable[..., Any], with_candidates: bool = False):
+        def pack(*inputs: tf.Tensor) -> tf.Tensor:
+            batch = featurize(*inputs)
+            self._specs = tf.nest.map_structure(tf.TensorSpec.from_tensor, batch)
+            return tf.io.serialize_tensor(list(map(tf.io.serialize_tensor, tf.nest.flatten(batch))))
 
-    signature = (*turns_lib.BATCH_SPEC, *(_CANDIDATES_SPEC if with_candidates else ()))
-    dataset = tf.data.Dataset.from_generator(generate, output_signature=signature)
-    featurize = tf.autograph.experimental.do_not_convert(featurize)
-    dataset = dataset.prefetch(2).map(featurize, num_parallel_calls=2)
-    # What fits in the buffer for shuffling is in memory anyway, and a kill leaves nothing of it.
-    is_large = any(
-        itertools.islice(_bucketed(data, batch_size, seed), _BATCHES_SHUFFLED_TOGETHER, None)
-    )
-    cached = _cached_on_disk(dataset) if is_large else dataset.cache()
-    count = sum(1 for _ in cached)
-    if failures:
-        raise failures[0]
-    if not count:
-        raise InputError("The dialogs hold no assistant turn to learn from or to check against")
-    dataset = cached.apply(tf.data.experimental.assert_cardinality(count))
-    if shuffle:
-        dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
-    return dataset.prefetch(2)
+        self._with_candidates = with_candidates
+        signature = (*turns_lib.BATCH_SPEC, *(_CANDIDATES_SPEC if with_candidates else ()))
+        self._pack = tf.function(pack, signature, autograph=False).get_concrete_function()
 
+    def __call__(
+        self, data: Data, batch_size: int, seed: int, shuffle: bool = True
+    ) -> tf.data.Dataset:
+        """Returns batches, of known number, in a new order each epoch if `shuffle`.
 
-def _cached_on_disk(dataset: tf.data.Dataset) -> tf.data.Dataset:
-    folder = tempfile.mkdtemp(prefix="tf-dialog-")
-    cached = dataset.cache(f"{folder}/batches")
-    weakref.finalize(cached, shutil.rmtree, folder, ignore_errors=True)
-    return cached
+        Dialogs are streamed: memory does not grow with their number. Batches of long dialogs
+        hold fewer than `batch_size`.
+        """
+        # The file has no name, so not even a kill leaves it behind.
+        cache = tempfile.TemporaryFile()  # noqa: SIM115
+        path, count = f"/dev/fd/{cache.fileno()}", 0
+        records = tf.data.TFRecordDataset(path)
+        weakref.finalize(records, cache.close)
+        with tf.io.TFRecordWriter(path) as writer:
+            for record in mapped_ahead(self._record, _bucketed(data, batch_size, seed)):
+                writer.write(record)
+                count += 1
+        if not count:
+            raise InputError("The dialogs hold no assistant turn to learn from or to check against")
+        dataset = records.apply(tf.data.experimental.assert_cardinality(count))
+        if shuffle:
+            dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
+        return dataset.map(self._unpack).prefetch(2)
+
+    def _record(self, dialogs: list[dialog_lib.Dialog]) -> bytes:
+        inputs = turns_lib.pad([dialog.transcript for dialog in dialogs])
+        return self._pack(*inputs, *(_candidates(dialogs) if self._with_candidates else ())).numpy()
+
+    @tf.autograph.experimental.do_not_convert
+    def _unpack(self, record: tf.Tensor) -> Any:
+        specs = tf.nest.flatten(self._specs)
+        parts = tf.unstack(tf.io.parse_tensor(record, tf.string), len(specs))
+        tensors = [
+            tf.ensure_shape(tf.io.parse_tensor(part, spec.dtype), spec.shape)
+            for part, spec in zip(parts, specs, strict=True)
+        ]
+        return tf.nest.pack_sequence_as(self._specs, tensors)
 
 
 def _bucketed(data: Data, batch_size: int, seed: int) -> Iterator[list[dialog_lib.Dialog]]:
