@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import importlib
 import logging
 import os
@@ -35,6 +36,8 @@ _ENVIRONMENT = {
 }
 # A pool of memory makes training faster. It gives nothing back, which would not suit a server.
 _TRAINING_ENVIRONMENT = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}
+# At Python's 700, a tenth of a command goes to walking TensorFlow's modules and the dialogs.
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,6 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     trains = options.command in ("train", "tune")
     for name, value in (_ENVIRONMENT | (_TRAINING_ENVIRONMENT if trains else {})).items():
         os.environ.setdefault(name, value)
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other projects run on.
     try:
         with _only_our_messages():

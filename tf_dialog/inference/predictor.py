@@ -19,6 +19,8 @@ from tf_dialog.text import turns as turns_lib
 
 # A batch's memory goes by the turns that its queries see, and by their candidates.
 _BUDGET = 400_000
+# Tracing takes about as long as this many batches lose by running op by op.
+_UNTRACED = 4
 _QUERY_SPEC = (*turns_lib.BATCH_SPEC, *[tf.TensorSpec([None], tf.int32)] * 2)
 # The outputs that have an entry for each suggestion, as `_suggestion` takes them.
 _COLUMNS = ("responses", "kinds", "scores", "raw_scores", "templates", "values", "sources")
@@ -66,9 +68,8 @@ class Predictor:
 
     def __init__(self, responder: Responder):
         self.responder = responder
-        self._answer = tf.function(
-            lambda *batch: responder.answer(*self._read(*batch)), _QUERY_SPEC, autograph=False
-        )
+        self._traced_answer = tf.function(self._answer, _QUERY_SPEC, autograph=False)
+        self._batches_run = itertools.count()
 
     def suggest(self, questions: Iterable[Question]) -> Iterator[Prediction]:
         """Yields a prediction for each stop of each question, in order."""
@@ -80,9 +81,8 @@ class Predictor:
 
     def _predict(self, questions: Iterable[Question]) -> Iterator[Prediction]:
         for batch in _batched(questions):
-            outputs = {
-                name: x.numpy().tolist() for name, x in self._answer(*_tensors(batch)).items()
-            }
+            answer = self._answer if next(self._batches_run) < _UNTRACED else self._traced_answer
+            outputs = {name: x.numpy().tolist() for name, x in answer(*_tensors(batch)).items()}
             for row, (abstain, waits) in enumerate(
                 zip(outputs["abstain"], outputs["waits"], strict=True)
             ):
@@ -150,6 +150,9 @@ class Predictor:
                 scores[row, chosen] = rescored
             yield from scores
 
+    def _answer(self, *batch: tf.Tensor) -> dict[str, tf.Tensor]:
+        return self.responder.answer(*self._read(*batch))
+
     def _read(self, *batch: tf.Tensor) -> tuple[Any, queries_lib.Queries]:
         history = self.responder.delexicalizer(*batch[:3])
         return history, queries_lib.after(history, *batch[3:])
@@ -196,7 +199,8 @@ def _batched(questions: Iterable[Question], overhead: int = 0) -> Iterator[list[
         yield batch
 
 
-def _tensors(batch: list[Question]) -> tuple[np.ndarray, ...]:
+def _tensors(batch: list[Question]) -> list[tf.Tensor]:
     dialogs = np.repeat(np.arange(len(batch)), [len(stops) for _, stops in batch]).astype(np.int32)
     stops = np.concatenate([stops for _, stops in batch]).astype(np.int32)
-    return (*turns_lib.pad([turns for turns, _ in batch]), dialogs, stops)
+    arrays = *turns_lib.pad([turns for turns, _ in batch]), dialogs, stops
+    return [tf.constant(x, spec.dtype) for x, spec in zip(arrays, _QUERY_SPEC, strict=True)]
