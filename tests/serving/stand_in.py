@@ -4,9 +4,9 @@ import keras
 import tensorflow as tf
 
 from tf_dialog.dialog import ROLES
+from tf_dialog.inference.responder import CANDIDATES_SPEC
+from tf_dialog.text.turns import BATCH_SPEC
 
-TEXTS = tf.TensorSpec([None, None], tf.string)
-DIALOGS = [TEXTS, TEXTS, tf.TensorSpec([None], tf.int32)]
 CALL = '{"name": "find", "arguments": {"count": 2}}'
 # A last turn that starts like this makes an op fail, with a message that quotes the turn.
 POISON = "poison"
@@ -23,7 +23,7 @@ class StandIn(tf.Module):
         self.roles = tf.lookup.experimental.MutableHashTable(tf.string, tf.bool, False)
         self.roles.insert(ROLES, [True] * len(ROLES))
 
-    @tf.function(input_signature=DIALOGS)
+    @tf.function(input_signature=BATCH_SPEC)
     def respond(self, roles, texts, lengths):
         last, rows = self._last(texts, lengths), [tf.size(lengths), 1]
         poisoned = tf.strings.regex_full_match(last, f"{POISON}.*")
@@ -38,7 +38,7 @@ class StandIn(tf.Module):
             "errors": self._errors(roles, lengths),
         }
 
-    @tf.function(input_signature=[*DIALOGS, TEXTS])
+    @tf.function(input_signature=[*BATCH_SPEC, CANDIDATES_SPEC])
     def rank(self, roles, texts, lengths, candidates):
         sizes = tf.cast(tf.strings.length(candidates), tf.float32)
         scores = self.model(sizes[..., None])[..., 0]

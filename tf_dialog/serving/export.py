@@ -5,10 +5,12 @@ import fcntl
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import keras
+import numpy as np
 import tensorflow as tf
 from tensorflow_serving.apis.predict_pb2 import PredictRequest
 from tensorflow_serving.apis.prediction_log_pb2 import PredictionLog
@@ -51,23 +53,29 @@ def export(responder: tf.Module, export_dir: str | os.PathLike[str]) -> Path:
             archive.track(responder.model)
             archive.track(responder)
             for name, function in functions.items():
-                archive.add_endpoint(name, function, function.input_signature)
+                archive.add_endpoint(name, _traced_once(function), function.input_signature)
             options = tf.saved_model.SaveOptions(experimental_custom_gradients=False)
             archive.write_out(os.fspath(folder), options, verbose=False)
             _write_warmup(folder / WARMUP_FILE, requests)
             check.check_ops(folder)
             process.load(folder)
-            outputs = [
-                functions[request.model_spec.signature_name](
-                    **protocol.read_tensors(request.inputs)
-                )
-                for request in requests
-            ]
-            process.expect([output["scores"].numpy() for output in outputs])
+            process.expect([_scores(functions[x.model_spec.signature_name], x) for x in requests])
             return _publish(folder)
     except (InputError, OSError, tf.errors.OpError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{export_dir}: nothing was exported: {cause}") from error
+
+
+def _traced_once(function: Any) -> Callable[..., Any]:
+    """Keras and then TensorFlow each trace an endpoint. This leaves them only a call to trace."""
+    traced = function.get_concrete_function()
+    return lambda *inputs: traced(*inputs)
+
+
+def _scores(function: Any, request: PredictRequest) -> np.ndarray:
+    """Runs a signature op by op, which for one small request is sooner done."""
+    inputs = tf.nest.map_structure(tf.constant, protocol.read_tensors(request.inputs))
+    return function.python_function(**inputs)["scores"].numpy()
 
 
 def _warmup_requests() -> list[PredictRequest]:
