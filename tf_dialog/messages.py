@@ -18,6 +18,11 @@ MESSAGE_ROLES = {
 }
 _ATTACHMENT_KINDS = ("image", "audio", "video", "file", "document")
 _UNNAMED_FIELD = "value"
+# Numbers keep their spelling, since a reply quotes a price of 12.50 as "12.50".
+_RESULT_DECODER = json.JSONDecoder(parse_float=str, parse_int=str)
+_CONTENT_KEYS = frozenset({"content", "tool_calls", "function_call", "refusal"})
+# A `dict` is a `Mapping` too, but is several times quicker to check for.
+_OBJECT = (dict, Mapping)
 
 
 def flatten(messages: Sequence[Mapping[str, Any]]) -> tuple[Turn, ...]:
@@ -58,29 +63,32 @@ def fields_of(value: Any, field: str = "") -> Iterator[tuple[str, str]]:
 
     Nested objects give dotted fields and lists repeat their field. Nulls and blanks give nothing.
     """
-    if isinstance(value, Mapping):
+    if isinstance(value, str):
+        if text := value.strip():
+            yield _untab(field or _UNNAMED_FIELD), _untab(text)
+    elif isinstance(value, _OBJECT):
         for name, inner in value.items():
             yield from fields_of(inner, f"{field}.{name}" if field else str(name))
     elif isinstance(value, list | tuple):
         for item in value:
             yield from fields_of(item, field)
-    elif value is not None and (text := _quote(value).strip()):
-        yield _untab(field or _UNNAMED_FIELD), _untab(text)
+    elif value is not None:
+        yield from fields_of(_quote(value), field)
 
 
 def is_rows(value: Any) -> bool:
     """Whether a JSON value is a list of one or more objects."""
-    return isinstance(value, list) and bool(value) and all(isinstance(v, Mapping) for v in value)
+    return isinstance(value, list) and bool(value) and all(isinstance(v, _OBJECT) for v in value)
 
 
 def _role(message: Any) -> str:
-    if not isinstance(message, Mapping) or "role" not in message:
+    if not isinstance(message, _OBJECT) or "role" not in message:
         raise InputError(f'expected an object with "role" and "content", got {message!r:.60}')
     role = MESSAGE_ROLES.get(str(message["role"]).strip().lower())
     if role is None:
         known = ", ".join(MESSAGE_ROLES)
         raise InputError(f"unknown role {message['role']!r:.60}; the roles are {known}")
-    if not message.keys() & {"content", "tool_calls", "function_call", "refusal"}:
+    if _CONTENT_KEYS.isdisjoint(message):
         raise InputError(f'has no "content", only the keys {list(message)!r:.100}')
     return role
 
@@ -109,19 +117,21 @@ def _append_spoken(turns: list[Turn], message: Mapping[str, Any], role: str, pos
 
 
 def _content_text(content: Any) -> str:
+    if isinstance(content, str):
+        return content.strip()
     if content is None:
         return ""
     if isinstance(content, list | tuple):
         return "\n".join(map(_part_text, content)).strip()
-    if isinstance(content, str | int | float):
-        return _quote(content).strip()
+    if isinstance(content, int | float):
+        return _quote(content)
     raise InputError(f'"content" must be text, null or a list of parts, not {content!r:.60}')
 
 
 def _part_text(part: Any) -> str:
     if isinstance(part, str):
         return part
-    if isinstance(part, Mapping):
+    if isinstance(part, _OBJECT):
         text = part.get("text", part.get("refusal"))
         if isinstance(text, str):
             return text
@@ -132,8 +142,8 @@ def _part_text(part: Any) -> str:
 
 
 def _parse_call(call: Any) -> tuple[str, Mapping[str, Any]]:
-    function = call.get("function", call) if isinstance(call, Mapping) else None
-    name = function.get("name") if isinstance(function, Mapping) else None
+    function = call.get("function", call) if isinstance(call, _OBJECT) else None
+    name = function.get("name") if isinstance(function, _OBJECT) else None
     if function is None or not isinstance(name, str) or not name.strip():
         raise InputError(f'a tool call needs a "name", got {call!r:.60}')
     arguments = function.get("arguments", function.get("args"))
@@ -142,7 +152,7 @@ def _parse_call(call: Any) -> tuple[str, Mapping[str, Any]]:
             arguments = json.loads(arguments.strip() or "{}")
         except json.JSONDecodeError as error:
             raise InputError(f"the arguments of {name!r} are not valid JSON: {error}") from None
-    if arguments is not None and not isinstance(arguments, Mapping):
+    if arguments is not None and not isinstance(arguments, _OBJECT):
         raise InputError(f"the arguments of {name!r} must be an object, not {arguments!r:.60}")
     return _untab(name.strip()), arguments or {}
 
@@ -168,14 +178,13 @@ def _parse_result(content: Any) -> Any:
     if not isinstance(content, str):
         return content
     try:
-        # Numbers keep their spelling, since a reply quotes a price of 12.50 as "12.50".
-        return json.loads(content, parse_float=str, parse_int=str)
+        return _RESULT_DECODER.decode(content)
     except json.JSONDecodeError:
         return content
 
 
 def _rows(result: Any) -> list[Any]:
-    if isinstance(result, Mapping):
+    if isinstance(result, _OBJECT):
         rows: list[Any] = []
         envelope = _take_rows(result, rows)
         return [*rows, envelope]
@@ -190,7 +199,7 @@ def _take_rows(envelope: Mapping[str, Any], rows: list[Any]) -> dict[str, Any]:
         if is_rows(value):
             rows.extend(value)
         else:
-            rest[name] = _take_rows(value, rows) if isinstance(value, Mapping) else value
+            rest[name] = _take_rows(value, rows) if isinstance(value, _OBJECT) else value
     return rest
 
 

@@ -19,7 +19,7 @@ def to_dialog(record: Mapping[str, Any], index: int, place: str) -> Dialog:
         turns = flatten(record["messages"])
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    for key in _CONVERSATION_KEYS:
+    for key in sorted(set().union(*record["messages"]).intersection(_CONVERSATION_KEYS)):
         if len({str(message[key]) for message in record["messages"] if key in message}) > 1:
             raise InputError(
                 f'{place}: these messages differ in "{key}"; give each conversation an object'
