@@ -51,6 +51,8 @@ class Settings:
             most = _WIDEST if least and name != "batch_size" else _LARGEST
             if isinstance(value, int | float) and not least <= value <= most:
                 raise InputError(f"{name} must be from {least} to {most}, not {value}")
+            if name.endswith("dropout") and value >= 1:
+                raise InputError(f"{name} must be below 1, not {value}")
         if not 0 < self.validation_share < 1:
             raise InputError(
                 f"validation_share must be between 0 and 1, not {self.validation_share}"
@@ -165,9 +167,11 @@ class DialogModel(keras.Model, abc.ABC):
 
     def make_optimizer(self, steps_per_epoch: int) -> keras.optimizers.Optimizer:
         """Returns the optimizer that `tf-dialog train` uses."""
+        return keras.optimizers.Adam(self.learning_rates(steps_per_epoch), global_clipnorm=5.0)
+
+    def learning_rates(self, steps_per_epoch: int) -> Any:
         steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
-        rate = keras.optimizers.schedules.CosineDecay(self.settings.learning_rate, steps, 0.01)
-        return keras.optimizers.Adam(rate, global_clipnorm=5.0)
+        return keras.optimizers.schedules.CosineDecay(self.settings.learning_rate, steps, 0.01)
 
     def compute_loss(
         self, x: Any = None, y: Any = None, y_pred: Any = None, *args: Any, **kwargs: Any

@@ -58,9 +58,6 @@ class NumberedSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("dropout", "word_dropout"):
-            if getattr(self, name) >= 1:
-                raise InputError(f"{name} must be below 1, not {getattr(self, name)}")
         self.require_positive("clip_norm")
 
     def require_positive(self, *names: str) -> None:
@@ -225,10 +222,6 @@ class NumberedModel(DialogModel):
             weight_decay=self.settings.weight_decay or None,
             global_clipnorm=self.settings.clip_norm,
         )
-
-    def learning_rates(self, steps_per_epoch: int) -> Any:
-        steps = self.planned_epochs(steps_per_epoch) * steps_per_epoch
-        return keras.optimizers.schedules.CosineDecay(self.settings.learning_rate, steps, 0.01)
 
 
 def last_turns(queries: Queries) -> tf.Tensor:

@@ -1,6 +1,5 @@
 """Recorded delexicalization (Wu et al., 2017) as readable text with a lookup table."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -38,8 +37,6 @@ class Recorder:
     def __init__(self, knowledge_base: KnowledgeBase):
         self._delexicalizer = Delexicalizer(knowledge_base, match_numbers=False)
         self._analyse = tf.function(self._locate, turns_lib.BATCH_SPEC, autograph=False)
-        described = f"{VERSION} {knowledge_base.to_json()}"
-        self.fingerprint = hashlib.sha256(described.encode()).hexdigest()
 
     def delexicalize(self, dialogs: Sequence[Sequence[Turn]]) -> list[Recorded]:
         analysed = self._analyse(*turns_lib.pad(dialogs))

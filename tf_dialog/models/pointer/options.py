@@ -21,7 +21,8 @@ SUMMARIES = 4
 # A time is a step, counted from 1, and a place in it. 0 is never.
 _STEP = 2**15
 _AGES = [1, 2, 3, 5]
-_USER, _ASSISTANT, _FIRST_OFFER, _CALL, _RESULT, _USER_UNIT = range(6)
+# The columns of times: user, assistant, first offer, call, result, and the user's unit.
+_USER, _ASSISTANT, _RESULT, _WAYS = 0, 1, 4, 6
 
 
 class Options(NamedTuple):
@@ -99,7 +100,7 @@ def collect(history: History, queries: Queries, tables: Tables) -> Options:
     own_time = tf.gather(time, latest)
     row_times = tf.where(tf.expand_dims(identifies, 1), times, 0)
     # A row is as new as its newest result, even where nothing identifies it.
-    row_times = tf.where(np.arange(6) == _RESULT, tf.expand_dims(own_time, 1), row_times)
+    row_times = tf.where(np.arange(_WAYS) == _RESULT, tf.expand_dims(own_time, 1), row_times)
     row_times = flat.group_max(row_times, flat.mix(query, values.entity))
     row_times = tf.where(tf.expand_dims(tf.equal(values.entity, 0), 1), 0, row_times)
     return Options(values, query, type_id, own_time, times, row_times)
@@ -133,9 +134,9 @@ def describe(
 ) -> Features:
     """Describes the chosen options, which must include all of a query's options of their type."""
     values, query, type_id, own_time, times, row_times = flat.take(options, rows)
-    user, assistant, first_offer, call, result, unit = tf.unstack(times, 6, axis=1)
+    user, assistant, first_offer, call, result, unit = tf.unstack(times, _WAYS, axis=1)
     row_user, row_assistant, row_first_offer, row_call, row_result, _ = tf.unstack(
-        row_times, 6, axis=1
+        row_times, _WAYS, axis=1
     )
     lasts = [user, assistant, call, result, own_time, row_user, row_assistant, row_result]
     recencies = lasts + [

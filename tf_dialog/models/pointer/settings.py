@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from tf_dialog.errors import InputError
 from tf_dialog.models.base import Settings
 
 
@@ -40,9 +39,3 @@ class PointerSettings(Settings):
     weight_decay: float = 0.1
     anchoring: float = 0.02
     rehearsal: float = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name, value in vars(self).items():
-            if name.endswith("dropout") and value >= 1:
-                raise InputError(f"{name} must be below 1, not {value}")
