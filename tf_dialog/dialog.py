@@ -44,12 +44,16 @@ class Reply(NamedTuple):
 
 @dataclasses.dataclass(frozen=True)
 class Dialog:
-    """A conversation, and optionally a choice of next replies with the right one."""
+    """A conversation, and optionally a choice of next replies with the right one.
+
+    Dialogs that name the same `customer` count as one towards `min_dialogs`.
+    """
 
     id: str | int
     turns: tuple[Turn, ...]
     candidates: tuple[Candidate, ...] = ()
     answer: Candidate | None = None
+    customer: str = dataclasses.field(default="", compare=False)
 
     @property
     def transcript(self) -> tuple[Turn, ...]:
@@ -66,6 +70,7 @@ class Dialog:
             "turns": _columns(self.turns, Turn._fields),
             "candidates": _columns(self.candidates, Candidate._fields),
             "answer": (self.answer or Candidate("", ""))._asdict(),
+            "customer": [self.customer] if self.customer else [],
         }
 
     @classmethod
@@ -88,6 +93,7 @@ class Dialog:
                 map(Candidate, *(map(bytes.decode, candidates[name]) for name in Candidate._fields))
             ),
             answer if any(answer) else None,
+            b"".join(example.get("customer", ())).decode(),
         )
 
 

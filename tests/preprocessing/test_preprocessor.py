@@ -7,9 +7,9 @@ import tensorflow as tf
 
 from tests import cases
 from tests.cases import said
-from tf_dialog import InputError, KnowledgeBase, Preprocessor
+from tf_dialog import InputError, KnowledgeBase, NumberedPreprocessor, Preprocessor
 from tf_dialog.dialog import Dialog, Turn
-from tf_dialog.preprocessing import batching
+from tf_dialog.preprocessing import batching, corpus
 from tf_dialog.preprocessing.inventory import Inventory
 from tf_dialog.preprocessing.vocabulary import Vocabulary
 from tf_dialog.text.templates import Slot, Template
@@ -88,6 +88,19 @@ def test_dialogs_count_and_repeats_within_one_do_not(min_dialogs, is_kept):
     logs = [said("hi", "Hello")] * 3 + [cases.private_dialog().turns] * 2
     stored = adapted(logs, min_dialogs=min_dialogs).to_json().lower()
     assert [secret.lower() in stored for secret in cases.SECRETS] == [is_kept] * 4
+
+
+@pytest.mark.parametrize("kind", [Preprocessor, NumberedPreprocessor])
+@pytest.mark.parametrize(("customers", "is_kept"), [("abab", False), ("abac", True)])
+def test_a_customer_counts_once_in_any_batch(kind, customers, is_kept, monkeypatch):
+    monkeypatch.setattr(corpus, "_TURNS_IN_A_BATCH", 30)
+    logs = [Dialog(index, tuple(said("hi", "Hello"))) for index in range(3)]
+    private = cases.private_dialog().turns
+    logs += [Dialog(index, private, customer=name) for index, name in enumerate(customers)]
+    preprocessor = kind()
+    preprocessor.adapt(logs)
+    stored = preprocessor.inventory.to_json().lower()
+    assert any(secret.lower() in stored for secret in cases.SECRETS) == is_kept
 
 
 def test_copies_of_one_dialog_count_once():

@@ -59,6 +59,7 @@ def test_rasa_sessions_are_dialogs(write):
     ]
     path = write("t.json", {"sender_id": "a", "events": session * 2})
     assert list(read_dialogs(path)) == [Dialog("a", TURNS), Dialog("a#2", TURNS)]
+    assert [dialog.customer for dialog in read_dialogs(path)] == ["a", "a"]
 
 
 def said(text, times=1):

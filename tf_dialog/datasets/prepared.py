@@ -17,7 +17,7 @@ from tf_dialog.text import recorded
 # Keys of the dataset's metadata.
 KNOWLEDGE_BASE, FINGERPRINT, INSTRUCTIONS = "knowledge_base", "fingerprint", "instructions"
 
-_RAW_FEATURES = ("id", "turns", "candidates", "answer")
+_RAW_FEATURES = ("id", "turns", "candidates", "answer", "customer")
 _BATCH_SIZE = 256
 
 
@@ -39,6 +39,7 @@ def features() -> tfds.features.FeaturesDict:
             },
             "candidates": {"id": vector(), "text": vector()},
             "answer": {"id": tfds.features.Text(), "text": tfds.features.Text()},
+            "customer": vector(),  # Of one or none, so that older examples without it still parse.
             "delexicalized": vector(),
             "lookup": {"placeholder": vector(), "value": vector()},
         }
@@ -91,7 +92,9 @@ class PreparedDataset:
             read_config=tfds.ReadConfig(try_autocache=False, skip_prefetch=True),
         )
         # TFDS's PartialDecoding would do this too, but prints deprecation warnings on each pass.
-        dataset = dataset.map(lambda example: {name: example[name] for name in _RAW_FEATURES})
+        dataset = dataset.map(
+            lambda example: {x: example[x] for x in _RAW_FEATURES if x in example}
+        )
         try:
             for batch in dataset.ragged_batch(_BATCH_SIZE).prefetch(1):
                 columns = [_rows(column) for column in tf.nest.flatten(batch)]

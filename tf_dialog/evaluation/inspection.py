@@ -60,7 +60,7 @@ def _entities(delexicalizer: Delexicalizer, dialogs: Data) -> list[dict[str, Any
         return found.type_name, found.spelling
 
     counts: dict[bytes, collections.Counter[bytes]] = collections.defaultdict(collections.Counter)
-    for _, columns in analysed(dialogs, mentions):
+    for *_, columns in analysed(dialogs, mentions):
         for name, value in zip(*columns, strict=True):
             counts[name][value] += 1
     return [

@@ -29,7 +29,7 @@ def logged_kinds(
         # With ids of their own, since `analysed` would skip a dialog that stands twice.
         distinct = [dataclasses.replace(dialog, id=index) for index, dialog in enumerate(chunk)]
         batches = analysed(distinct, lambda *batch: delexicalizer(*batch).parsed.skeletons)
-        stream = itertools.chain.from_iterable(skeletons.tolist() for _, skeletons in batches)
+        stream = itertools.chain.from_iterable(skeletons.tolist() for *_, skeletons in batches)
         for dialog in chunk:
             turns = dialog.transcript
             skeletons = list(itertools.islice(stream, len(turns)))

@@ -21,10 +21,10 @@ Tables = TypeVar("Tables", bound=tf.Module)
 _FILLER_SHARE = 0.15
 
 
-def find_filler(texts: Tally[str], uses: collections.Counter[str], min_dialogs: int) -> str | None:
+def find_filler(texts: Tally[str], uses: collections.Counter[str]) -> str | None:
     """Returns what users send when they have nothing to say: a text that makes many turns."""
     common = _FILLER_SHARE * uses.total()
-    return next((x for x in texts.recurring(min_dialogs) if x and uses[x] > common), None)
+    return next((x for x in texts.recurring() if x and uses[x] > common), None)
 
 
 class BasePreprocessor(abc.ABC, Generic[Tables]):
@@ -128,6 +128,7 @@ class BasePreprocessor(abc.ABC, Generic[Tables]):
             raise InputError(
                 f"No assistant reply occurs in at least {self.min_dialogs} of the training dialogs,"
                 " so there is nothing to suggest. Give more dialogs, or lower --min_dialogs."
+                " All the Rasa sessions of one sender count as one dialog."
             )
 
     @abc.abstractmethod

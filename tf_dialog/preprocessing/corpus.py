@@ -2,11 +2,11 @@
 
 import collections
 import concurrent.futures
-import dataclasses
 import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, Generic, TypeAlias, TypeVar
 
+import numpy as np
 import tensorflow as tf
 
 from tf_dialog.dialog import Dialog, Turn
@@ -15,6 +15,7 @@ from tf_dialog.text import turns as turns_lib
 Data: TypeAlias = Iterable[Dialog] | tf.data.Dataset
 Item = TypeVar("Item", bound=Hashable)
 Result = TypeVar("Result")
+_Owned: TypeAlias = tuple[int, tuple[Turn, ...]]
 
 _AHEAD = 2
 _TURNS_IN_A_BATCH = 30_000
@@ -42,22 +43,28 @@ def mapped_ahead(function: Callable[[Any], Result], items: Iterable[Any]) -> Ite
             yield pending.popleft().result()
 
 
-def analysed(data: Data, analyse: Callable[..., Any]) -> Iterator[tuple[list[Turn], Any]]:
-    """Yields batches as their turns, end to end, and what `analyse` makes of them in NumPy.
+def analysed(
+    data: Data, analyse: Callable[..., Any]
+) -> Iterator[tuple[list[Turn], np.ndarray, Any]]:
+    """Yields batches: their turns end to end, each turn's owner, and `analyse`'s result in NumPy.
 
+    An owner is a number for the dialog, or for the customer that it names.
     A dialog that stands twice in the data, with the same id, is one dialog.
     """
 
-    def run(batch: list[tuple[Turn, ...]]) -> tuple[list[Turn], Any]:
-        result = tf.nest.map_structure(lambda x: x.numpy(), analyse(*turns_lib.pad(batch)))
-        return list(itertools.chain.from_iterable(batch)), result
+    def run(batch: list[_Owned]) -> tuple[list[Turn], np.ndarray, Any]:
+        owners, dialogs = zip(*batch, strict=True)
+        result = tf.nest.map_structure(lambda x: x.numpy(), analyse(*turns_lib.pad(dialogs)))
+        turns = list(itertools.chain.from_iterable(dialogs))
+        return turns, np.repeat(owners, list(map(len, dialogs))), result
 
     return mapped_ahead(run, _distinct_batches(data))
 
 
-def _distinct_batches(data: Data) -> Iterator[list[tuple[Turn, ...]]]:
+def _distinct_batches(data: Data) -> Iterator[list[_Owned]]:
     seen: set[int] = set()
-    batch: list[tuple[Turn, ...]] = []
+    customers: dict[str, int] = {}
+    batch: list[_Owned] = []
     total = longest = 0
     for dialog in as_dialogs(data):
         turns = dialog.transcript
@@ -69,25 +76,38 @@ def _distinct_batches(data: Data) -> Iterator[list[tuple[Turn, ...]]]:
         if total > _TURNS_IN_A_BATCH or padded > _PADDED_TURNS_IN_A_BATCH:
             yield batch
             batch, total, longest = [], 0, 0
-        batch.append(turns)
+        owner = customers.setdefault(dialog.customer, len(seen)) if dialog.customer else len(seen)
+        batch.append((owner, turns))
         total, longest = total + len(turns), max(longest, len(turns))
     if batch:
         yield batch
 
 
-@dataclasses.dataclass
 class Tally(Generic[Item]):
-    """Counts the different dialogs that items occur in, which is what privacy is judged by."""
+    """Counts the different owners of items, which is what privacy is judged by.
 
-    counts: collections.Counter[Item] = dataclasses.field(default_factory=collections.Counter)
+    Past `min_dialogs`, an owner counts again in each batch, so that memory does not grow with them.
+    """
 
-    def add(self, dialogs: Iterable[int], items: Iterable[Item]) -> None:
-        """Adds one batch of occurrences. A dialog must not be spread over two calls."""
-        self.counts.update(item for _, item in dict.fromkeys(zip(dialogs, items, strict=True)))
+    def __init__(self, min_dialogs: int):
+        self.counts: collections.Counter[Item] = collections.Counter()
+        self._min_dialogs = min_dialogs
+        self._first_owners: set[tuple[int, Item]] = set()
 
-    def recurring(self, min_dialogs: int) -> list[Item]:
-        """Returns the items of at least `min_dialogs` dialogs, commonest first."""
-        return [item for item, count in self.counts.most_common() if count >= min_dialogs]
+    def add(self, owners: Iterable[int], items: Iterable[Item]) -> None:
+        """Adds one batch of occurrences."""
+        counts = self.counts
+        for pair in dict.fromkeys(zip(owners, items, strict=True)):
+            item = pair[1]
+            if counts[item] >= self._min_dialogs:
+                counts[item] += 1
+            elif pair not in self._first_owners:
+                self._first_owners.add(pair)
+                counts[item] += 1
+
+    def recurring(self) -> list[Item]:
+        """Returns the items of at least `min_dialogs` owners, commonest first."""
+        return [item for item, count in self.counts.most_common() if count >= self._min_dialogs]
 
 
 def grown(known: list[Item], found: Iterable[Item]) -> list[Item]:

@@ -65,7 +65,7 @@ class LoggedArgument(NamedTuple):
 
 
 class Evidence:
-    """What a corpus shows. Lists of dialogs are their numbers, one for each occurrence.
+    """What a corpus shows. Lists of dialogs are their owners, one for each occurrence.
 
     Attributes:
         replies: The dialogs of each distinct reply.
@@ -78,23 +78,22 @@ class Evidence:
             those that are "distinct" within their result and "numeric".
     """
 
-    def __init__(self, data: Data, delexicalizer: Delexicalizer):
+    def __init__(self, data: Data, delexicalizer: Delexicalizer, min_dialogs: int):
         numbers = functools.partial(array.array, "i")
         self.replies: dict[LoggedReply, array.array] = collections.defaultdict(numbers)
         self.calls: dict[str, array.array] = collections.defaultdict(numbers)
         self.arguments: dict[str, dict[LoggedArgument, array.array]] = collections.defaultdict(
             lambda: collections.defaultdict(numbers)
         )
-        self.words: Tally[str] = Tally()
-        self.user_words: Tally[str] = Tally()
+        self.words: Tally[str] = Tally(min_dialogs)
+        self.user_words: Tally[str] = Tally(min_dialogs)
         self.user_turns: collections.Counter[str] = collections.Counter()
-        self.short_turns: Tally[str] = Tally()
-        self.types: Tally[str] = Tally()
-        self.values: Tally[tuple[str, str]] = Tally()
+        self.short_turns: Tally[str] = Tally(min_dialogs)
+        self.types: Tally[str] = Tally(min_dialogs)
+        self.values: Tally[tuple[str, str]] = Tally(min_dialogs)
         self.columns: dict[str, collections.Counter[str]] = collections.defaultdict(
             collections.Counter
         )
-        self._first_dialog = 0
         identifying = [
             plain_name(name).encode() for name in delexicalizer.catalogue.identifying_types
         ]
@@ -108,13 +107,12 @@ class Evidence:
                 history.parsed.tokens.written(mentions.start, mentions.stop),
             )
 
-        for turns, (history, values, written) in analysed(data, analyse):
-            batch = _Batch(history, values)
+        for turns, owners, (history, values, written) in analysed(data, analyse):
+            batch = _Batch(history, values, owners)
             self._count_words(batch, np.isin(history.turns.field, identifying), written)
-            self._count_facts(history)
+            self._count_facts(history, owners)
             self._read_replies(batch, written)
             self._read_calls(batch, turns)
-            self._first_dialog += int(history.size)
 
     def _count_words(
         self, batch: "_Batch", is_identifying: np.ndarray, written: np.ndarray
@@ -122,7 +120,7 @@ class Evidence:
         turns, units = batch.history.turns, batch.history.parsed.units
         words = batch.history.parsed.tokens.folded[units.start]
         words[units.is_mention] = written
-        role, dialog = turns.role[units.text], turns.dialog[units.text]
+        role, dialog = turns.role[units.text], batch.owners[units.text]
         wanted = ~is_identifying[units.text] & ~(units.is_mention & (role == ASSISTANT))
         for tally, chosen in ((self.words, wanted), (self.user_words, role == USER)):
             rows = _once_a_dialog(dialog, units.key, chosen)
@@ -130,11 +128,11 @@ class Evidence:
         is_user = turns.role == USER
         texts = [text.decode() if len(text) < _SHORT_TURN else "" for text in turns.body[is_user]]
         self.user_turns.update(texts)
-        self.short_turns.add(turns.dialog[is_user].tolist(), texts)
+        self.short_turns.add(batch.owners[is_user].tolist(), texts)
 
-    def _count_facts(self, history: History) -> None:
+    def _count_facts(self, history: History, owners: np.ndarray) -> None:
         facts = history.facts
-        dialog, step = history.turns.dialog[facts.turn], history.turns.step[facts.turn]
+        dialog, step = owners[facts.turn], history.turns.step[facts.turn]
         rows = _once_a_dialog(dialog, facts.value ^ facts.type, np.ones(len(dialog), bool))
         names = [name.decode() for name in facts.type_name[rows]]
         self.types.add(dialog[rows].tolist(), names)
@@ -179,14 +177,12 @@ class Evidence:
             reply = LoggedReply(
                 batch.tokens(turn), tuple(map(bytes.decode, parts)), named, is_query[turn]
             )
-            self.replies[reply].append(self._first_dialog + batch.dialog[turn])
+            self.replies[reply].append(batch.owners[turn])
 
     def _read_calls(self, batch: "_Batch", turns: list[Turn]) -> None:
         history = batch.history
         for turn in history.steps.turn[history.steps.role == CALL].tolist():
-            self.calls[history.turns.subject[turn].decode()].append(
-                self._first_dialog + batch.dialog[turn]
-            )
+            self.calls[history.turns.subject[turn].decode()].append(batch.owners[turn])
         is_argument = history.turns.role[history.facts.turn] == CALL
         for turn, value in zip(
             history.facts.turn[is_argument].tolist(),
@@ -201,14 +197,14 @@ class Evidence:
                 frozenset(name for name, _ in batch.seen(start, value) if name),
                 f" {' '.join(batch.tokens(turn))} " in batch.typed(start),
             )
-            self.arguments[tool][argument].append(self._first_dialog + batch.dialog[turn])
+            self.arguments[tool][argument].append(batch.owners[turn])
 
 
 class _Batch:
     """Answers what a dialog knew at a turn."""
 
-    def __init__(self, history: History, values: Any):
-        self.history = history
+    def __init__(self, history: History, values: Any, owners: np.ndarray):
+        self.history, self.owners = history, owners
         turns, units, tokens = history.turns, history.parsed.units, history.parsed.tokens
         self.dialog = turns.dialog.tolist()
         self._splits = tokens.splits.tolist()

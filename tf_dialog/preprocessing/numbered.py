@@ -82,29 +82,29 @@ class NumberedPreprocessor(BasePreprocessor[NumberedTables]):
             sentences = symbols.joined(symbols.text), symbols.joined(symbols.bare)
             return history, symbols, lookup, queries_lib.before_replies(history).turn, *sentences
 
-        counts = _Counts()
-        for turns, (history, symbols, lookup, replies, *sentences) in corpus.analysed(
+        counts = _Counts(self.min_dialogs)
+        for turns, owners, (history, symbols, lookup, replies, *sentences) in corpus.analysed(
             data, analyse
         ):
-            counts.add_symbols(history, symbols, lookup)
-            counts.add_others(turns, history, sentences[1])
-            counts.add_replies(turns, history, symbols, lookup, replies, *sentences)
+            counts.add_symbols(owners, symbols, lookup)
+            counts.add_others(turns, owners, history, sentences[1])
+            counts.add_replies(turns, owners, history, symbols, lookup, replies, *sentences)
 
         known, least = self.inventory, self.min_dialogs
-        types = counts.types.recurring(least)
-        words = [word.decode() for word in counts.words.recurring(least)] + [
+        types = counts.types.recurring()
+        words = [word.decode() for word in counts.words.recurring()] + [
             symbols_lib.PLACEHOLDER.format(name.decode(), number + 1)
             for name in types
             for number in range(min(counts.highest[name], MAX_NUMBER))
         ]
-        dummies = [dummy.decode() for dummy in counts.dummies.recurring(least)[:MAX_DUMMIES]]
+        dummies = [dummy.decode() for dummy in counts.dummies.recurring()[:MAX_DUMMIES]]
         self.inventory = dataclasses.replace(
             known,
             words=corpus.grown(known.words, words),
             types=corpus.grown(known.types, map(bytes.decode, types)),
             templates=_grown_templates(known.templates, counts.templates(least)),
             dummies=corpus.grown(known.dummies, dummies),
-            filler=known.filler or find_filler(counts.user_texts, counts.user_turns, least),
+            filler=known.filler or find_filler(counts.user_texts, counts.user_turns),
         )
 
     def _make_tables(self) -> NumberedTables:
@@ -117,13 +117,13 @@ class NumberedPreprocessor(BasePreprocessor[NumberedTables]):
 class _Counts:
     """What the training dialogs hold. Sentences are keyed by their joined symbols."""
 
-    def __init__(self) -> None:
-        self.words: corpus.Tally[bytes] = corpus.Tally()
-        self.types: corpus.Tally[bytes] = corpus.Tally()
-        self.dummies: corpus.Tally[bytes] = corpus.Tally()
-        self.wordings: corpus.Tally[bytes] = corpus.Tally()
-        self.replies: corpus.Tally[tuple[bytes, bytes]] = corpus.Tally()
-        self.user_texts: corpus.Tally[str] = corpus.Tally()
+    def __init__(self, min_dialogs: int):
+        self.words: corpus.Tally[bytes] = corpus.Tally(min_dialogs)
+        self.types: corpus.Tally[bytes] = corpus.Tally(min_dialogs)
+        self.dummies: corpus.Tally[bytes] = corpus.Tally(min_dialogs)
+        self.wordings: corpus.Tally[bytes] = corpus.Tally(min_dialogs)
+        self.replies: corpus.Tally[tuple[bytes, bytes]] = corpus.Tally(min_dialogs)
+        self.user_texts: corpus.Tally[str] = corpus.Tally(min_dialogs)
         self.user_turns: collections.Counter[str] = collections.Counter()
         self.highest: collections.Counter[bytes] = collections.Counter()
         self.before_results: collections.Counter[bytes] = collections.Counter()
@@ -131,26 +131,28 @@ class _Counts:
             collections.Counter
         )
 
-    def add_symbols(self, history: History, symbols: Symbols, lookup: Lookup) -> None:
+    def add_symbols(self, owners: np.ndarray, symbols: Symbols, lookup: Lookup) -> None:
         is_word = symbols.row < 0
-        dialogs = history.turns.dialog[symbols.sentence[is_word]]
-        self.words.add(dialogs.tolist(), symbols.text[is_word])
-        self.types.add(lookup.dialog.tolist(), lookup.type_name)
+        self.words.add(owners[symbols.sentence[is_word]].tolist(), symbols.text[is_word])
+        self.types.add(owners[lookup.turn].tolist(), lookup.type_name)
         for name, number in set(zip(lookup.type_name, lookup.number.tolist(), strict=True)):
             self.highest[name] = max(self.highest[name], number)
 
-    def add_others(self, turns: list[Turn], history: History, bare: np.ndarray) -> None:
-        roles, dialogs = history.turns.role, history.turns.dialog
+    def add_others(
+        self, turns: list[Turn], owners: np.ndarray, history: History, bare: np.ndarray
+    ) -> None:
+        roles = history.turns.role
         others = np.isin(roles, [turns_lib.USER, turns_lib.TOOL])
-        self.dummies.add(dialogs[others].tolist(), bare[others])
+        self.dummies.add(owners[others].tolist(), bare[others])
         users = np.flatnonzero(roles == turns_lib.USER)
         texts = [turns[turn].text for turn in users]
-        self.user_texts.add(dialogs[users].tolist(), texts)
+        self.user_texts.add(owners[users].tolist(), texts)
         self.user_turns.update(texts)
 
     def add_replies(
         self,
         turns: list[Turn],
+        owners: np.ndarray,
         history: History,
         symbols: Symbols,
         lookup: Lookup,
@@ -178,7 +180,7 @@ class _Counts:
                 template = Template(tuple(map(bytes.decode, parts)), tuple(slots))
             self.spellings[key[0]][template] += 1
             self.before_results[key[1]] += turn in before_results
-            dialogs.append(history.turns.dialog[turn])
+            dialogs.append(owners[turn])
             keys.append(key)
         self.replies.add(dialogs, keys)
         self.wordings.add(dialogs, (wording for _, wording in keys))

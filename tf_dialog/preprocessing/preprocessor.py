@@ -5,7 +5,7 @@ import dataclasses
 import keras
 
 from tf_dialog.preprocessing import induction, wording
-from tf_dialog.preprocessing.base import BasePreprocessor
+from tf_dialog.preprocessing.base import BasePreprocessor, find_filler
 from tf_dialog.preprocessing.corpus import Data, grown
 from tf_dialog.preprocessing.evidence import Evidence
 from tf_dialog.preprocessing.tables import Tables
@@ -16,7 +16,6 @@ _MAX_TYPES = 2_000
 _MAX_TEMPLATES = 5_000
 _MAX_SORTABLE = 8
 _NEARLY_ALL = 0.95
-_FILLER_SHARE = 0.15
 
 
 @keras.saving.register_keras_serializable(package="tf_dialog")
@@ -31,7 +30,7 @@ class Preprocessor(BasePreprocessor[Tables]):
         known, least = self.inventory, self.min_dialogs
         listed = [plain_name(name) for name in dict(self.knowledge_base.typed_values())]
         evidence, fixed, replies = self._gather(data, listed)
-        values = wording.recurring_values(evidence, self.knowledge_base, least)
+        values = wording.recurring_values(evidence, self.knowledge_base)
         self.inventory = dataclasses.replace(
             known,
             values=grown(known.values, values + wording.missing_values(evidence, replies, least)),
@@ -44,7 +43,7 @@ class Preprocessor(BasePreprocessor[Tables]):
             evidence, fixed, replies = self._gather(data, listed)
             self._fix_wording(self.delexicalizer, fixed)
 
-        fields = evidence.types.recurring(least)[:_MAX_TYPES]
+        fields = evidence.types.recurring()[:_MAX_TYPES]
         identifying, sortable = self._kinds_of_fields(evidence, fields)
         found = [
             *induction.text_templates(replies, identifying, least),
@@ -55,20 +54,20 @@ class Preprocessor(BasePreprocessor[Tables]):
         used += [name for template in found for each in template.arguments for name in each.types]
         self.inventory = dataclasses.replace(
             self.inventory,
-            words=grown(known.words, evidence.words.recurring(least)[:_MAX_WORDS]),
+            words=grown(known.words, evidence.words.recurring()[:_MAX_WORDS]),
             types=grown(known.types, listed + identifying + fields + used),
             templates=induction.merged(known.templates, found),
             fixed_wording=fixed,
             identifying_types=identifying,
             sortable_types=grown(known.sortable_types, sortable)[:_MAX_SORTABLE],
-            filler=known.filler or self._filler(evidence),
+            filler=known.filler or find_filler(evidence.short_turns, evidence.user_turns),
         )
 
     def _gather(
         self, data: Data, listed_types: list[str]
     ) -> tuple[Evidence, list[tuple[str, str]], wording.Replies]:
         """Returns the evidence, all fixed wording, and the replies as read with that."""
-        evidence = Evidence(data, self.delexicalizer)
+        evidence = Evidence(data, self.delexicalizer, self.min_dialogs)
         found = wording.fixed_wording(evidence.replies, listed_types, self.min_dialogs)
         fixed = grown(self.inventory.fixed_wording, found)
         return evidence, fixed, wording.without_fixed(evidence.replies, fixed)
@@ -89,12 +88,6 @@ class Preprocessor(BasePreprocessor[Tables]):
         if self.knowledge_base.tables:
             sortable += [plain_name(name) for name in catalogue.numeric_types]
         return grown(self.inventory.identifying_types, identifying), sortable
-
-    def _filler(self, evidence: Evidence) -> str | None:
-        for text in evidence.short_turns.recurring(self.min_dialogs):
-            if text and evidence.user_turns[text] > _FILLER_SHARE * evidence.user_turns.total():
-                return text
-        return None
 
     def _make_tables(self) -> Tables:
         return Tables(self.inventory)

@@ -104,9 +104,7 @@ def without_fixed(replies: Replies, fixed: Collection[tuple[str, str]]) -> Repli
     return merged
 
 
-def recurring_values(
-    evidence: Evidence, knowledge_base: KnowledgeBase, min_dialogs: int
-) -> list[tuple[str, str]]:
+def recurring_values(evidence: Evidence, knowledge_base: KnowledgeBase) -> list[tuple[str, str]]:
     """Returns the values that recur in calls and results, and that the knowledge base lacks.
 
     Which rows exist is for a knowledge base alone to say, where there is one.
@@ -114,7 +112,7 @@ def recurring_values(
     keys = {plain_name(name) for name in knowledge_base.tables}
     recurring = {
         (name, value.lower()): (name, value)
-        for name, value in reversed(evidence.values.recurring(min_dialogs))
+        for name, value in reversed(evidence.values.recurring())
         if name not in keys
         and len(value.split()) <= _MAX_VALUE_WORDS
         and not re.fullmatch(rf"{NUMBER}|(?i:true|false|null)|.*[][{{}}\"].*", value)

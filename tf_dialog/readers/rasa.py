@@ -18,6 +18,8 @@ def to_dialogs(tracker: Mapping[str, Any], index: int, place: str) -> Iterator[D
     Only what was said is read. Actions, slots and intents are the bot's own labels.
     """
     identifier = dialog_id(tracker.get("sender_id", tracker.get("conversation_id", index)), place)
+    # Without an id, a tracker's index says nothing of who is in that place in another file.
+    customer = str(identifier) if tracker.keys() & {"sender_id", "conversation_id"} else place
     events = tracker["events"]
     if not isinstance(events, list):
         raise InputError(f'{place}: "events" must be a list, not {events!r:.60}')
@@ -35,4 +37,5 @@ def to_dialogs(tracker: Mapping[str, Any], index: int, place: str) -> Iterator[D
                 raise InputError(f'{place}: events[{number}]: "text" is not text: {text!r:.60}')
             sessions[-1].append(Turn(role, text.strip(), len(sessions[-1])))
     for number, turns in enumerate([turns for turns in sessions if turns] or [[]], 1):
-        yield Dialog(identifier if number == 1 else f"{identifier}#{number}", tuple(turns))
+        name = identifier if number == 1 else f"{identifier}#{number}"
+        yield Dialog(name, tuple(turns), customer=customer)
