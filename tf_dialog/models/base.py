@@ -2,7 +2,6 @@
 
 import abc
 import dataclasses
-import functools
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -99,6 +98,7 @@ class DialogModel(keras.Model, abc.ABC):
         self.settings = settings or self.settings_class()
         self.calibration = Calibration()
         self.accuracy = keras.metrics.Mean(name="accuracy")
+        self._batcher: batching.Batcher | None = None
 
     @classmethod
     @abc.abstractmethod
@@ -141,16 +141,14 @@ class DialogModel(keras.Model, abc.ABC):
 
     def batches(self, data: Data, shuffle: bool = True) -> tf.data.Dataset:
         """Returns the dataset that `fit` and `evaluate` take, from dialogs or a TFDS split."""
+        if self._batcher is None:
+            delexicalize = self.preprocessor.delexicalizer
+            self._batcher = batching.Batcher(
+                lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
+                self.trains_on_candidates,
+            )
         batches = self._batcher(data, self.settings.batch_size, self.settings.seed, shuffle)
         return replicas.dealt(batches, self.distribute_strategy)
-
-    @functools.cached_property
-    def _batcher(self) -> batching.Batcher:
-        delexicalize = self.preprocessor.delexicalizer
-        return batching.Batcher(
-            lambda *batch: self.featurize(delexicalize(*batch[:3]), *batch[3:]),
-            self.trains_on_candidates,
-        )
 
     def compile(self, *args: Any, **kwargs: Any) -> None:
         """As in Keras, with defaults for batches of ever-changing shapes. It needs no loss."""

@@ -45,9 +45,11 @@ class Catalogue(tf.Module):
         listed = dict.fromkeys(knowledge_base.typed_values())
         is_blank = tf.strings.regex_full_match(tokenizer.strings([x for _, x in listed]), NO_VALUE)
         pairs = [("", ""), *itertools.compress(listed, ~is_blank.numpy())]
-        type_names = tokenizer.strings([tokenizer.plain_name(name) for name, _ in pairs])
+        fields, field = tf.unique(tokenizer.strings([name for name, _ in pairs]))
+        plain = tokenizer.strings([tokenizer.plain_name(name.decode()) for name in fields.numpy()])
+        type_names = tf.gather(plain, field)
         spellings = [spelling for _, spelling in pairs]
-        types = tokenizer.name_key(type_names).numpy()
+        types = tf.gather(tokenizer.name_key(plain), field).numpy()
         values, lengths = tokenizer.phrase_keys(spellings)
 
         # Entries are sorted by value, so that a value's types are a range in the KB's own order.
@@ -76,7 +78,8 @@ class Catalogue(tf.Module):
         aliases = [*knowledge_base.synonyms, *aliases]
         alias_keys, alias_lengths = tokenizer.phrase_keys([alias for alias, _ in aliases])
         meant = tokenizer.phrase_keys([value for _, value in aliases])[0]
-        alias_values = flat.Index(values, pair_value)(meant).numpy()
+        is_meant = np.isin(values, meant)
+        alias_values = flat.Index(values[is_meant], pair_value[is_meant])(meant).numpy()
         matched = np.array([match_numbers or name not in numeric for name, _ in pairs])
         self.find_value = flat.Index(
             np.concatenate([values[matched], alias_keys]),

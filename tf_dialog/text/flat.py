@@ -154,4 +154,6 @@ class Index(tf.Module):
         self.table.insert(distinct, values[first].astype(np.int32))
 
     def __call__(self, keys: tf.Tensor) -> tf.Tensor:
-        return tf.ensure_shape(self.table.lookup(keys), keys.shape)
+        found = self.table.lookup(keys)
+        found.set_shape(keys.shape)
+        return found

@@ -24,6 +24,8 @@ _TOKEN = "|".join(
 )
 # No UTF-8 text holds this byte, so no text can fake a boundary.
 _BOUNDARY = b"\xff"
+_ASCII = "[[:ascii:]]*"
+_PHRASES_AT_ONCE = 20_000
 _LOOKALIKES = str.maketrans("‘’ʼ“”‐‑–—", "'''\"\"----")
 _INVERSE = int(np.uint64(pow(flat.MULTIPLIER, -1, 2**64)).astype(np.int64))
 
@@ -74,7 +76,7 @@ def tokenize(texts: tf.Tensor) -> Tokens:
     piece = flat.ones(piece_number % 2)
     text = tf.gather(piece_text, piece)
     folded = tf.strings.lower(tf.gather(pieces, piece))
-    is_ascii = tf.reduce_all(tf.strings.regex_full_match(texts, "[[:ascii:]]*"))
+    is_ascii = tf.reduce_all(tf.strings.regex_full_match(texts, _ASCII))
     folded = tf.cond(is_ascii, lambda: folded, lambda: _fold(folded))
 
     hashes = tf.pad(flat.fingerprint(folded), [[0, 1]])
@@ -88,8 +90,12 @@ def tokenize(texts: tf.Tensor) -> Tokens:
 
 def phrase_keys(phrases: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
     """Returns the key and the number of tokens of each phrase."""
-    tokens = tokenize(strings(phrases))
-    return tokens.text_keys().numpy(), np.diff(tokens.splits)
+    keys, lengths = [], []
+    for start in range(0, len(phrases) or 1, _PHRASES_AT_ONCE):
+        tokens = tokenize(strings(phrases[start : start + _PHRASES_AT_ONCE]))
+        keys.append(tokens.text_keys())
+        lengths.append(np.diff(tokens.splits))
+    return np.concatenate(keys), np.concatenate(lengths)
 
 
 def plain_name(name: str) -> str:
@@ -109,7 +115,8 @@ def strings(texts: Sequence[str]) -> tf.Tensor:
 def _fold(tokens: tf.Tensor) -> tf.Tensor:
     """Folds case and decomposes characters by table, as TensorFlow cannot normalize Unicode."""
     changed, replacements = _folding_table()
-    distinct, numbers = tf.unique(tokens)
+    wide = tf.where(~tf.strings.regex_full_match(tokens, _ASCII))
+    distinct, numbers = tf.unique(tf.gather_nd(tokens, wide))
     splits, points = tf.raw_ops.UnicodeDecode(
         input=distinct, input_encoding="UTF-8", Tsplits=tf.int32
     )
@@ -122,7 +129,8 @@ def _fold(tokens: tf.Tensor) -> tf.Tensor:
     token = flat.search(splits[1:], flat.indices(points), right=True)
     joined = tf.strings.unsorted_segment_join(characters, token, tf.size(distinct))
     # The Turkish "İ" folds to an "i" with a second dot.
-    return tf.gather(tf.strings.regex_replace(joined, r"i\x{307}", "i"), numbers)
+    folded = tf.gather(tf.strings.regex_replace(joined, r"i\x{307}", "i"), numbers)
+    return tf.tensor_scatter_nd_update(tokens, wide, folded)
 
 
 @functools.cache
