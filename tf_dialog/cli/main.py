@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import gc
 import importlib
 import logging
 import os
@@ -15,6 +14,7 @@ from absl import logging as absl_logging
 from absl.flags import argparse_flags
 
 import tf_dialog
+from tf_dialog.cli import runtime
 from tf_dialog.errors import InputError
 
 COMMANDS = (
@@ -29,25 +29,12 @@ COMMANDS = (
     "export",
     "serve",
 )
-_ENVIRONMENT = {
-    "TF_CPP_MIN_LOG_LEVEL": "3",
-    "TF_ENABLE_ONEDNN_OPTS": "0",
-    "GRPC_VERBOSITY": "NONE",
-}
-# A pool of memory makes training faster. It gives nothing back, which would not suit a server.
-_TRAINING_ENVIRONMENT = {"TF_CPU_ALLOCATOR_USE_BFC": "true"}
-# At Python's 700, a tenth of a command goes to walking TensorFlow's modules and the dialogs.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs `tf-dialog`, and returns its exit status."""
     options = make_parser().parse_args(arguments)
-    trains = options.command in ("train", "tune")
-    for name, value in (_ENVIRONMENT | (_TRAINING_ENVIRONMENT if trains else {})).items():
-        os.environ.setdefault(name, value)
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    os.environ["KERAS_BACKEND"] = "tensorflow"  # Whatever the user's other projects run on.
+    runtime.prepare()
     try:
         with _only_our_messages():
             options.run(options)

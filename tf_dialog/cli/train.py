@@ -1,9 +1,6 @@
 """Learn a model from transcripts."""
 
-import os
-
-from tf_dialog.cli import flags, inputs
-from tf_dialog.models import DEFAULT_MODEL
+from tf_dialog.cli import flags, inputs, runtime
 
 
 def add_flags(parser: flags.Parser) -> None:
@@ -16,19 +13,12 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(options: flags.Options) -> None:
-    is_default = options.model in (None, DEFAULT_MODEL)
-    if is_default:  # Its ops are too small to gain from being split among threads.
-        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
-    data, validation_data, knowledge_base = inputs.training_data(options)
-
-    import tensorflow as tf
+    with runtime.for_training(options.model):
+        data, validation_data, knowledge_base = inputs.training_data(options)
 
     from tf_dialog.models.folder import TEMPLATES
     from tf_dialog.training.train import train
 
-    if is_default:
-        # Rewriting its graphs takes seconds, and makes no step faster.
-        tf.config.optimizer.set_experimental_options({"disable_meta_optimizer": True})
     train(
         data,
         knowledge_base,

@@ -3,7 +3,7 @@
 import json
 import shlex
 
-from tf_dialog.cli import flags, inputs
+from tf_dialog.cli import flags, inputs, runtime
 from tf_dialog.errors import InputError
 
 DEFAULT_GRID = {"batch_size": "16,32,64", "embedding_size": "32,64,128"}
@@ -24,7 +24,8 @@ def add_flags(parser: flags.Parser) -> None:
 
 
 def run(options: flags.Options) -> None:
-    data, validation_data, knowledge_base = inputs.training_data(options)
+    with runtime.for_training(options.model):
+        data, validation_data, knowledge_base = inputs.training_data(options)
     fixed = flags.settings(options)
     default = {name: values for name, values in DEFAULT_GRID.items() if name not in fixed}
     grid = {name: values.split(",") for name, values in dict(options.grid or default).items()}
