@@ -64,7 +64,9 @@ class Batcher:
         dataset = records.apply(tf.data.experimental.assert_cardinality(count))
         if shuffle:
             dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
-        return dataset.map(self._unpack).prefetch(2)
+        options = tf.data.Options()
+        options.autotune.enabled = False  # It has nothing to tune, and stalls every other epoch.
+        return dataset.map(self._unpack).prefetch(2).with_options(options)
 
     def _record(self, dialogs: list[dialog_lib.Dialog]) -> bytes:
         inputs = turns_lib.pad([dialog.transcript for dialog in dialogs])
