@@ -9,7 +9,6 @@ import random
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -77,9 +76,6 @@ class _Victim:
                 if miss == _MISSES_OF_A_WRITE and sign != _AT_ONCE:
                     sign, most = _AT_ONCE, took
             self.tally.add("kills")
-            for cache in self.scratch.glob("tf-dialog-*"):
-                self.tally.add("temporary_folders_left")
-                shutil.rmtree(cache)
             self._check("after the kill")
             if done % self.rerun_every == 0:
                 seconds = max(seconds, self._rerun())
@@ -186,5 +182,4 @@ def _run(arguments: list[str], log: Path) -> None:
     with log.open("w") as file:
         for stream in sys.stdout, sys.stderr:
             os.dup2(file.fileno(), stream.fileno())
-    tempfile.tempdir = str(log.parent)  # Where we can see what a kill leaves behind.
     sys.exit(main(arguments))

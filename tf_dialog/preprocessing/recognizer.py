@@ -10,7 +10,6 @@ from tf_dialog.text import flat, tokenizer
 from tf_dialog.text.delexicalizer import Parsed, skeletons_of
 from tf_dialog.text.templates import Template
 
-_BLANK = "\ue000"
 _NEIGHBOURS = 3
 # Penalties, as log-probabilities: for being no template, for having no word in common with the
 # nearest, for each value more or fewer, and for other punctuation than the usual.
@@ -47,7 +46,7 @@ class Recognizer(tf.Module):
             + ([] if template.reworded is None else [template.wording()])
         ]
         # A model of calls alone still needs something to be near to.
-        wordings = wordings or [(0, [_BLANK], [])]
+        wordings = wordings or [(0, [tokenizer.SLOT], [])]
         skeletons = skeletons_of([parts for _, parts, _ in wordings]).numpy()
         wordings = [wordings[index] for index in np.argsort(skeletons, kind="stable")]
         distinct, sizes = np.unique(skeletons, return_counts=True)
@@ -62,7 +61,7 @@ class Recognizer(tf.Module):
         self._slots = np.array([template_splits[-1], *slots], np.int32)
 
         tokens = tokenizer.tokenize(
-            tokenizer.strings([f" {_BLANK} ".join(parts) for _, parts, _ in wordings])
+            tokenizer.strings([f" {tokenizer.SLOT} ".join(parts) for _, parts, _ in wordings])
         )
         words = flat.fingerprint(tokens.folded)
         self._spellings = flat.sequence_keys(words, tokens.text, len(wordings)).numpy()
@@ -131,7 +130,7 @@ class Recognizer(tf.Module):
 
 
 def _words(parsed: Parsed) -> tf.Tensor:
-    return tf.where(parsed.units.is_mention, flat.fingerprint(_BLANK), parsed.units.key)
+    return tf.where(parsed.units.is_mention, flat.fingerprint(tokenizer.SLOT), parsed.units.key)
 
 
 def _grams(words: tf.Tensor, text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

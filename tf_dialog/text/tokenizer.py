@@ -10,6 +10,8 @@ import tensorflow as tf
 
 from tf_dialog.text import flat
 
+# A private-use character, which makes one token. It stands for a slot among a template's words.
+SLOT = "\ue000"
 # These scripts put no space between words, or none before particles: each character is a token.
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\x{30FC}"
 _WORD = rf"(?:[^\P{{L}}{_UNSPACED}]|[\p{{N}}\p{{M}}_])"
