@@ -165,3 +165,12 @@ def test_batches_are_cached_in_a_file_that_nothing_can_leave_behind(tmp_path, mo
     gc.collect()
     assert [sum(batches.as_numpy_iterator()) for _ in range(2)] == [len(batches)] * 2 == [501] * 2
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("size", [3, 501])
+def test_batches_can_be_nested_in_another_dataset(size):
+    batcher = batching.Batcher(lambda roles, texts, lengths: tf.size(lengths))
+    dialogs = [Dialog(index, tuple(said("hi", "Hello"))) for index in range(size)]
+    nested = tf.data.Dataset.from_tensor_slices([batcher(dialogs, 1, seed) for seed in (0, 1)])
+    gc.collect()
+    assert sum(nested.flat_map(lambda batches: batches).as_numpy_iterator()) == 2 * size

@@ -5,7 +5,7 @@ import itertools
 import random
 import tempfile
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -50,23 +50,31 @@ class Batcher:
         Dialogs are streamed: memory does not grow with their number. Batches of long dialogs
         hold fewer than `batch_size`.
         """
-        # The file has no name, so not even a kill leaves it behind.
-        cache = tempfile.TemporaryFile()  # noqa: SIM115
-        path, count = f"/dev/fd/{cache.fileno()}", 0
-        records = tf.data.TFRecordDataset(path)
-        weakref.finalize(records, cache.close)
-        with tf.io.TFRecordWriter(path) as writer:
-            for record in mapped_ahead(self._record, _bucketed(data, batch_size, seed)):
-                writer.write(record)
-                count += 1
-        if not count:
+        records = mapped_ahead(self._record, _bucketed(data, batch_size, seed))
+        first = list(itertools.islice(records, _BATCHES_SHUFFLED_TOGETHER))
+        if not first:
             raise InputError("The dialogs hold no assistant turn to learn from or to check against")
-        dataset = records.apply(tf.data.experimental.assert_cardinality(count))
+        if len(first) < _BATCHES_SHUFFLED_TOGETHER:  # Shuffling would hold them all anyway.
+            dataset = tf.data.Dataset.from_tensor_slices(tf.constant(first))
+        else:
+            dataset = self._cached_on_disk(itertools.chain(first, records))
         if shuffle:
             dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
         options = tf.data.Options()
         options.autotune.enabled = False  # It has nothing to tune, and stalls every other epoch.
         return dataset.map(self._unpack).prefetch(2).with_options(options)
+
+    def _cached_on_disk(self, records: Iterable[bytes]) -> tf.data.Dataset:
+        # The file has no name, so not even a kill leaves it behind.
+        cache = tempfile.TemporaryFile()  # noqa: SIM115
+        # Not with the dataset: one that is nested in another outlives its Python object.
+        weakref.finalize(self, cache.close)
+        path, count = f"/dev/fd/{cache.fileno()}", 0
+        with tf.io.TFRecordWriter(path) as writer:
+            for record in records:
+                writer.write(record)
+                count += 1
+        return tf.data.TFRecordDataset(path).apply(tf.data.experimental.assert_cardinality(count))
 
     def _record(self, dialogs: list[dialog_lib.Dialog]) -> bytes:
         inputs = turns_lib.pad([dialog.transcript for dialog in dialogs])
