@@ -62,6 +62,12 @@ def test_rasa_sessions_are_dialogs(write):
     assert [dialog.customer for dialog in read_dialogs(path)] == ["a", "a"]
 
 
+def test_rasa_events_are_read_in_any_letter_case(write):
+    events = [{"event": "User ", "text": "Zürich?"}, {"event": "BOT", "text": "Yes."}]
+    path = write("t.json", {"sender_id": "a", "events": events})
+    assert list(read_dialogs(path)) == [Dialog("a", TURNS)]
+
+
 def said(text, times=1):
     return {"messages": [{"role": "user", "content": text}] * times}
 

@@ -29,9 +29,10 @@ def to_dialogs(tracker: Mapping[str, Any], index: int, place: str) -> Iterator[D
             raise InputError(
                 f'{place}: events[{number}]: expected an object with "event", got {event!r:.60}'
             )
-        if event["event"] in _FRESH_STARTS:
+        kind = event["event"].strip().lower()
+        if kind in _FRESH_STARTS:
             sessions.append([])
-        elif role := _ROLE_OF_EVENT.get(event["event"]):
+        elif role := _ROLE_OF_EVENT.get(kind):
             text = _NO_TEXT if event.get("text") is None else event["text"]
             if not isinstance(text, str):
                 raise InputError(f'{place}: events[{number}]: "text" is not text: {text!r:.60}')
