@@ -40,6 +40,7 @@ class Preprocessor(BasePreprocessor[Tables]):
         if self.inventory != known:
             # What was just learned changes what the dialogs mention.
             self._delexicalizer = None
+            del evidence, replies  # Or both passes' counts would be in memory at once.
             evidence, fixed, replies = self._gather(data, listed)
             self._fix_wording(self.delexicalizer, fixed)
 
