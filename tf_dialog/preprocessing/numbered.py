@@ -84,7 +84,7 @@ class NumberedPreprocessor(BasePreprocessor[NumberedTables]):
 
         counts = _Counts(self.min_dialogs)
         for turns, owners, (history, symbols, lookup, replies, *sentences) in corpus.analysed(
-            data, analyse
+            data, analyse.get_concrete_function()
         ):
             counts.add_symbols(owners, symbols, lookup)
             counts.add_others(turns, owners, history, sentences[1])
