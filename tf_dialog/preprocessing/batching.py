@@ -12,6 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from tf_dialog import dialog as dialog_lib
+from tf_dialog.datasets.tuning import untuned
 from tf_dialog.errors import InputError
 from tf_dialog.preprocessing.corpus import Data, as_dialogs, mapped_ahead
 from tf_dialog.text import turns as turns_lib
@@ -60,9 +61,7 @@ class Batcher:
             dataset = self._cached_on_disk(itertools.chain(first, records))
         if shuffle:
             dataset = dataset.shuffle(_BATCHES_SHUFFLED_TOGETHER, seed)
-        options = tf.data.Options()
-        options.autotune.enabled = False  # It has nothing to tune, and stalls every other epoch.
-        return dataset.map(self._unpack).prefetch(2).with_options(options)
+        return untuned(dataset.map(self._unpack).prefetch(2))
 
     def _cached_on_disk(self, records: Iterable[bytes]) -> tf.data.Dataset:
         # The file has no name, so not even a kill leaves it behind.

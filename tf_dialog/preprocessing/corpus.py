@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeAlias, TypeVar
 import numpy as np
 import tensorflow as tf
 
+from tf_dialog.datasets.tuning import untuned
 from tf_dialog.dialog import Dialog, Turn
 from tf_dialog.text import turns as turns_lib
 
@@ -25,7 +26,7 @@ _PADDED_TURNS_IN_A_BATCH = 500_000
 def as_dialogs(data: Data) -> Iterable[Dialog]:
     """Takes dialogs, or the unbatched examples of a dataset that one of our builders made."""
     if isinstance(data, tf.data.Dataset):
-        return map(Dialog.from_example, data.as_numpy_iterator())
+        return map(Dialog.from_example, untuned(data).as_numpy_iterator())
     if isinstance(data, Iterator):
         raise TypeError(f"Dialogs are read more than once: pass a list, not {data!r}")
     return data
