@@ -98,12 +98,11 @@ class Study:
         if not (model_dir / folder.MANIFEST).exists():
             model, preset, settings, _ = TRAININGS[name]
             data = Sources([tf_dialog.open_dialogs(path) for path in self.training_files])
-            wall, cpu = time.perf_counter(), time.process_time()
+            started = time.process_time()
             settings = settings | {"seed": seed}
             tf_dialog.train(data, self.knowledge_base, model_dir, model, settings, preset=preset)
-            seconds = {"wall": time.perf_counter() - wall, "cpu": time.process_time() - cpu}
             with disk.whole_file(model_dir / "seconds.json") as file:
-                json.dump(seconds, file)
+                json.dump({"cpu": time.process_time() - started}, file)
         for row in REN_ROWS + DMN_ROWS:
             if row.training == name and not self._result_file(row, seed).exists():
                 model = tf_dialog.load(model_dir)
@@ -121,9 +120,8 @@ class Study:
 
     def seconds(self, row: Row) -> str:
         files = self.work_dir.glob(f"{row.training}-[0-9]*/seconds.json")
-        stored = [json.loads(path.read_text()) for path in files]
-        clocks = ("cpu", "wall") if stored else ()
-        return " / ".join(f"{statistics.mean(x[clock] for x in stored):.0f}" for clock in clocks)
+        stored = [json.loads(path.read_text())["cpu"] for path in files]
+        return f"{statistics.mean(stored):.0f}" if stored else ""
 
     def _score(self, predictor: Any, number: int) -> list[list[float]]:
         scores = []
@@ -149,7 +147,7 @@ class Study:
 
 def ren_summary(study: Study) -> str:
     sets = [f"P@1, set {number}" for number in study.sets]
-    lines = [["Setting", *sets, *(f"P@{k}" for k in KS), "Paper's P@1, 2, 5", "CPU / wall s"]]
+    lines = [["Setting", *sets, *(f"P@{k}" for k in KS), "Paper's P@1, 2, 5", "CPU s"]]
     for row in REN_ROWS:
         results = study.results(row)
         cells = _not_run(len(sets) + len(KS))
@@ -178,7 +176,7 @@ def ren_by_task(study: Study) -> str:
 def dmn_summary(study: Study) -> str:
     sets = [f"Set {number}" for number in study.sets]
     tasks = [f"Task {task}" for task in TASKS]
-    lines = [["Setting", *tasks, *sets, "Paper's tasks 1-5", "CPU / wall s"]]
+    lines = [["Setting", *tasks, *sets, "Paper's tasks 1-5", "CPU s"]]
     for row in DMN_ROWS:
         results = study.results(row)
         cells = _not_run(len(tasks) + len(sets))
