@@ -113,9 +113,9 @@ def test_ops_that_a_stock_server_lacks_are_refused(tmp_path, second_process, nee
 
 def test_a_model_that_answers_differently_in_a_fresh_process_is_not_published(tmp_path):
     responder = StandIn()
-    # Not a random op, which a seed set by another test would make the same in both processes.
-    responder.adjust = lambda scores: (
-        scores + 1e4 * tf.sin(tf.cast(tf.timestamp() % 1 * 1e3, "float32"))
+    # Seeded by the clock, as a seed set by another test would be the same in both processes.
+    responder.adjust = lambda scores: tf.random.stateless_uniform(
+        tf.shape(scores), [tf.cast(tf.timestamp() * 1e6, tf.int64), 0], maxval=1e4
     )
     with pytest.raises(InputError, match="scores in a fresh process"):
         export(responder, tmp_path)
